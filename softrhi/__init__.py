@@ -1,0 +1,8 @@
+"""A JIT-compiled software rasterizer with a parallel output merger.
+
+Names load on first use, so a program that only parses render state never starts the compiler.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

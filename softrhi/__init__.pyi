@@ -1,0 +1,16 @@
+from .errors import ArgumentTypeError as ArgumentTypeError
+from .errors import Error as Error
+from .errors import FileError as FileError
+from .errors import OutOfMemoryError as OutOfMemoryError
+from .errors import ParseError as ParseError
+from .errors import ShaderError as ShaderError
+from .errors import ValidationError as ValidationError
+from .state.blend import BlendFactor as BlendFactor
+from .state.blend import BlendOp as BlendOp
+from .state.blend import BlendState as BlendState
+from .state.blend import TargetBlend as TargetBlend
+from .state.depth_stencil import DepthStencilState as DepthStencilState
+from .state.depth_stencil import StencilFace as StencilFace
+from .state.formats import FORMATS as FORMATS
+from .state.rasterizer import RasterizerState as RasterizerState
+from .state.sampler import SamplerState as SamplerState
