@@ -1,0 +1,76 @@
+"""What Numba kernels need to share memory and calls with generated routines.
+
+Kernels work on addresses and records rather than arrays. They allocate nothing and raise nothing,
+so their machine code stands alone.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from softrhi.jit.emitter import word_function
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"error_model": "numpy", "boundscheck": False, "_nrt": False}
+
+
+def native(function: Function) -> Function:
+    """Compile a function that kernels call."""
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(nogil=True, **wrappers, **_OPTIONS)(function))
+
+
+def compile_kernel(function: Callable[..., int]) -> Any:
+    words = [types.int64] * function.__code__.co_argcount
+    return numba.cfunc(types.int64(*words), **_OPTIONS)(function)
+
+
+def _builtin(define: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Callable[..., Any], intrinsic(define))
+
+
+def _cast_address(result: Any, element: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(result))
+
+    return result(types.int64, element), lower
+
+
+@_builtin
+def record_at(typing: Any, address: Any, dtype: Any) -> Any:
+    """`record_at(address, DTYPE)` is the record there."""
+    return _cast_address(dtype.dtype, dtype)
+
+
+@_builtin
+def array_at(typing: Any, address: Any, element: Any) -> Any:
+    """`array_at(address, np.int32)` can be indexed, without bounds checks."""
+    return _cast_address(types.CPointer(element.dtype), element)
+
+
+@_builtin
+def fetch_add(typing: Any, address: Any, amount: Any) -> Any:
+    """Add atomically to the int64 at an address, and give the value from before."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        counter = builder.inttoptr(arguments[0], ir.PointerType(ir.IntType(64)))
+        return builder.atomic_rmw("add", counter, arguments[1], "monotonic")
+
+    return types.int64(types.int64, types.int64), lower
+
+
+@_builtin
+def call(typing: Any, address: Any, words: Any) -> Any:
+    """`call(address, (a, b))` runs the routine there."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        function = builder.inttoptr(arguments[0], ir.PointerType(word_function(len(words))))
+        given = [builder.extract_value(arguments[1], index) for index in range(len(words))]
+        return builder.call(function, given)
+
+    return types.int64(types.int64, types.UniTuple(types.int64, len(words))), lower

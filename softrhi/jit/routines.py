@@ -1,0 +1,138 @@
+"""From Python to callable machine code: generated routines, and Numba's kernels.
+
+Both kinds take and return 64-bit integers, go through one code generator and one cache, and call
+each other by address. So a warm start never imports Numba.
+"""
+
+import ctypes
+import itertools
+import os
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cache, lru_cache, wraps
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from softrhi.jit.cache import cached_code
+from softrhi.jit.emitter import emitting
+from softrhi.jit.lanes import I64, Value, lift
+from softrhi.jit.target import target, target_machine
+
+_ENTRY = "entry"
+_ROUTINES_IN_MEMORY = 1024  # of each kind; those still in use outlive this cache
+_library_numbers = itertools.count()
+_llvm_lock = threading.RLock()
+_held_across_fork = ExitStack()
+
+
+def _pause_compilers() -> None:
+    """A child that is forked in the middle of any compile would hang in its first one."""
+    _held_across_fork.enter_context(_llvm_lock)
+    if numba_locks := sys.modules.get("numba.core.compiler_lock"):
+        _held_across_fork.enter_context(numba_locks.global_compiler_lock)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_pause_compilers,
+        after_in_parent=_held_across_fork.close,
+        after_in_child=_held_across_fork.close,
+    )
+
+
+@cache
+def _linker() -> Any:
+    target()
+    return llvm.create_lljit_compiler()
+
+
+class Routine:
+    """Machine code at `address`, which stays valid while this object lives."""
+
+    def __init__(self, key: str, build: Callable[[], Any]) -> None:
+        self._build = build
+        with _llvm_lock:
+            code = cached_code(key, lambda: target_machine().emit_object(build()))
+            self._library = (
+                llvm.JITLibraryBuilder()
+                .add_object_img(code)
+                .add_current_process()
+                .export_symbol(_ENTRY)
+                .link(_linker(), f"routine{next(_library_numbers)}")
+            )
+        self.address: int = self._library[_ENTRY]
+
+    def assembly(self) -> str:
+        with _llvm_lock:
+            return str(target_machine().emit_assembly(self._build()))
+
+    def __call__(self, *words: int) -> int:
+        """Run it on this thread, without the GIL."""
+        return int(_prototype(len(words))(self.address)(*words))
+
+
+@cache
+def _prototype(parameters: int) -> Any:
+    return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * parameters)
+
+
+def _tidy(module: Any, *passes: str) -> Any:
+    manager = llvm.create_new_module_pass_manager()
+    for name in passes:
+        getattr(manager, f"add_{name}_pass")()
+    options = llvm.create_pipeline_tuning_options()
+    manager.run(module, llvm.create_pass_builder(target_machine(), options))
+    return module
+
+
+def generate(key: str, parameters: int, emit: Callable[..., Value | None]) -> Routine:
+    """The routine that `emit` writes when given its int64 parameters. `key` must determine it."""
+
+    def build() -> Any:
+        with emitting(_ENTRY, parameters) as function:
+            result = emit(*[Value(word, I64, True) for word in function.function.args])
+            function.body.ret(lift(0 if result is None else result, I64).to(I64).ir)
+        function.module.triple = target().triple
+        function.module.data_layout = str(target_machine().target_data)
+        # Turning variables into registers is the only IR pass that repays its compile time.
+        return _tidy(llvm.parse_assembly(str(function.module)), "sroa")
+
+    return Routine(key, build)
+
+
+def routine(emit: Callable[..., Value | None]) -> Callable[..., Routine]:
+    """Declare a family of routines.
+
+    Positional parameters are run-time int64 values. Keyword-only ones are given while generating,
+    and choose the member: they must be hashable, with a `repr` that says all that matters.
+    """
+
+    @lru_cache(_ROUTINES_IN_MEMORY)
+    @wraps(emit)
+    def member(**static: object) -> Routine:
+        key = f"{emit.__module__}.{emit.__qualname__} {static!r}"
+        return generate(key, emit.__code__.co_argcount, lambda *words: emit(*words, **static))
+
+    return member
+
+
+def kernel(find: Callable[[], Any]) -> Callable[[], Routine]:
+    """Declare a Numba kernel, by a function that imports it. That runs only on a cache miss."""
+
+    def build() -> Any:
+        from softrhi.jit.numba_support import compile_kernel
+
+        compiled = compile_kernel(find())
+        module = llvm.parse_assembly(compiled.inspect_llvm())
+        for symbol in (*module.functions, *module.global_variables):
+            if symbol.name == compiled.native_name:
+                symbol.name = _ENTRY
+            elif not symbol.is_declaration:
+                symbol.linkage = llvm.Linkage.internal
+        # Seeing that nothing raises removes the wrapper's calls into Numba's run-time library.
+        return _tidy(module, "ipsccp", "simplify_cfg", "global_dead_code_eliminate")
+
+    return cache(lambda: Routine(f"{find.__module__}.{find.__qualname__}", build))
