@@ -7,7 +7,7 @@ from typing import Any
 from llvmlite import ir
 
 from softrhi.jit.emitter import emitter, llvm_type, word_function
-from softrhi.jit.lanes import I64, Operand, Value, lift, unify
+from softrhi.jit.lanes import I64, Operand, Value, lift, trailing_zeros, unify
 from softrhi.jit.memory import Pointer
 
 Arm = Callable[[], Sequence[Value]]
@@ -116,6 +116,17 @@ def count_up(start: Value | int, stop: Value | int, step: int = 1) -> Iterator[V
 
 
 @contextmanager
+def each_set_bit(bits: Value) -> Iterator[Value]:
+    """Run the block for the position of each bit that is set, lowest first."""
+    remaining = Variable(bits)
+    with when(bits != 0), loop() as leave_if:
+        current = remaining.value
+        yield trailing_zeros(current)
+        remaining.value = rest = current & (current - 1)
+        leave_if(rest == 0)
+
+
+@contextmanager
 def claim_items(counter: Pointer, total: Value) -> Iterator[Value]:
     """Run the block for each item that this worker takes from a counter shared by all."""
     with loop() as leave_if:
@@ -130,3 +141,10 @@ def call(address: Value, *arguments: Value | int) -> Value:
     words = [lift(argument, I64).to(I64).ir for argument in arguments]
     function = body.inttoptr(address.ir, ir.PointerType(word_function(len(words))))
     return Value(body.call(function, words), I64)
+
+
+def leave_routine() -> None:
+    """Return 0 from the routine at once."""
+    body = emitter().body
+    body.ret(llvm_type(I64)(0))
+    body.position_at_end(body.append_basic_block())

@@ -269,6 +269,11 @@ def bitmask(condition: Value) -> Value:
     return condition.splat().view(U16).to(I32)
 
 
+def lanes_of(bits: Value) -> Value:
+    """The condition that a `bitmask` stands for."""
+    return bits.to(U16).view(BOOL)
+
+
 def any_lane(condition: Value) -> Value:
     return condition if condition.lanes == 1 else bitmask(condition) != 0
 
@@ -282,7 +287,10 @@ def count_ones(bits: Value) -> Value:
 
 
 def trailing_zeros(bits: Value) -> Value:
-    return count_ones(~bits & (bits - 1))
+    """The position of the lowest bit that is set, or the width if none is."""
+    of, flag = bits.ir.type, constant(0, BOOL).ir
+    function = emitter().intrinsic("cttz", [of], of, [of, flag.type])
+    return compute(lambda to: to.call(function, [bits.ir, flag]), bits.dtype, bits)
 
 
 def concatenate(parts: Sequence[Value]) -> Value:

@@ -74,3 +74,23 @@ def call(typing: Any, address: Any, words: Any) -> Any:
         return builder.call(function, given)
 
     return types.int64(types.int64, types.UniTuple(types.int64, len(words))), lower
+
+
+@_builtin
+def elements(typing: Any, field: Any) -> Any:
+    """An array field of a record, to be indexed without the cost of negative indices."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.make_array(field)(context, builder, arguments[0]).data
+
+    return types.CPointer(field.dtype)(field), lower
+
+
+@_builtin
+def address(typing: Any, place: Any) -> Any:
+    """The address of a record, or of what `array_at` or `elements` gave."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ptrtoint(arguments[0], ir.IntType(64))
+
+    return types.int64(place), lower

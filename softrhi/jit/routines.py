@@ -88,19 +88,25 @@ def _tidy(module: Any, *passes: str) -> Any:
     return module
 
 
+def _build(parameters: int, emit: Callable[..., Value | None]) -> Any:
+    with emitting(_ENTRY, parameters) as function:
+        result = emit(*[Value(word, I64, True) for word in function.function.args])
+        function.body.ret(lift(0 if result is None else result, I64).to(I64).ir)
+    function.module.triple = target().triple
+    function.module.data_layout = str(target_machine().target_data)
+    # Turning variables into registers is the only IR pass that repays its compile time.
+    return _tidy(llvm.parse_assembly(str(function.module)), "sroa")
+
+
 def generate(key: str, parameters: int, emit: Callable[..., Value | None]) -> Routine:
     """The routine that `emit` writes when given its int64 parameters. `key` must determine it."""
+    return Routine(key, lambda: _build(parameters, emit))
 
-    def build() -> Any:
-        with emitting(_ENTRY, parameters) as function:
-            result = emit(*[Value(word, I64, True) for word in function.function.args])
-            function.body.ret(lift(0 if result is None else result, I64).to(I64).ir)
-        function.module.triple = target().triple
-        function.module.data_layout = str(target_machine().target_data)
-        # Turning variables into registers is the only IR pass that repays its compile time.
-        return _tidy(llvm.parse_assembly(str(function.module)), "sroa")
 
-    return Routine(key, build)
+def generated_assembly(parameters: int, emit: Callable[..., Value | None]) -> str:
+    """What `emit` compiles to, without loading it."""
+    with _llvm_lock:
+        return str(target_machine().emit_assembly(_build(parameters, emit)))
 
 
 def routine(emit: Callable[..., Value | None]) -> Callable[..., Routine]:

@@ -1,0 +1,73 @@
+"""Running one native worker on several cores.
+
+A worker is `worker(job_address, index)`, and pulls its items from an atomic counter in the job. So
+it does not matter how many workers really start, or when: any one of them can finish the job.
+"""
+
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from softrhi.jit.float_mode import enter_worker
+from softrhi.jit.memory import address_of
+from softrhi.jit.routines import Routine
+from softrhi.state.values import Choice
+
+MAX_THREADS = 256
+
+
+class Scheduler(Choice):
+    THREADS = "threads"
+    PRANGE = "prange"
+
+
+def available_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return min(len(affinity(0)) if affinity else os.cpu_count() or 1, MAX_THREADS)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    """One pool for every device. It starts a thread only when none is idle."""
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="softrhi")
+
+
+_prange_is_free = threading.Lock()  # Numba's workqueue layer aborts if two threads enter it
+
+
+def _after_fork() -> None:
+    _pool.cache_clear()
+    _prange_is_free.acquire(blocking=False)  # for good: Numba's pool does not survive a fork
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
+def _run(worker: Routine, job: np.ndarray[Any, Any], index: int) -> None:
+    enter_worker()(worker.address, address_of(job), index)
+
+
+def launch(worker: Routine, job: np.ndarray[Any, Any], workers: int, scheduler: Scheduler) -> None:
+    """Run the job with up to `workers` threads, and return when none is in it any more."""
+    if workers <= 1:
+        _run(worker, job, 0)
+    elif scheduler is Scheduler.PRANGE and _prange_is_free.acquire(blocking=False):
+        try:
+            from softrhi.jit.prange import run_workers
+
+            run_workers(enter_worker().address, worker.address, address_of(job), workers)
+        finally:
+            _prange_is_free.release()
+    else:
+        helpers = []
+        try:
+            for index in range(1, workers):
+                helpers.append(_pool().submit(_run, worker, job, index))
+            _run(worker, job, 0)
+        finally:
+            wait([helper for helper in helpers if not helper.cancel()])

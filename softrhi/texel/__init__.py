@@ -1,0 +1,1 @@
+"""Pixel formats in generated code: encoding, decoding, storage in tiles, and sampling."""

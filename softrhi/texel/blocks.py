@@ -1,0 +1,89 @@
+"""Sixteen pixels in memory.
+
+A pixel is a few *words*: one for each channel, except that four 8-bit channels share one. An array
+interleaves the words pixel by pixel. A block of a render target keeps each word's 16 lanes
+together, so that it loads and stores without a shuffle.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
+
+from softrhi.jit.emitter import DType
+from softrhi.jit.lanes import I32, LANES, Value, deinterleave, interleave, lift, select
+from softrhi.jit.memory import Pointer
+from softrhi.state.formats import Format
+from softrhi.texel.codec import narrow, storage_type, widen
+
+ALL_CHANNELS = 0b1111
+
+
+def _shares_word(format: Format) -> bool:
+    return format.bits == (8, 8, 8, 8)
+
+
+def _word_type(format: Format) -> DType:
+    return I32 if _shares_word(format) else storage_type(format)
+
+
+def _word_count(format: Format) -> int:
+    return 1 if _shares_word(format) else format.channels
+
+
+def unpack(format: Format, words: Sequence[Value]) -> list[Value]:
+    """The code of each channel."""
+    if not _shares_word(format):
+        return [widen(format, word) for word in words]
+    if format.is_signed:
+        return [words[0] << (24 - shift) >> 24 for shift in range(0, 32, 8)]
+    return [words[0] >> shift & 0xFF for shift in range(0, 32, 8)]
+
+
+def pack(format: Format, codes: Sequence[Value]) -> list[Value]:
+    if not _shares_word(format):
+        return [narrow(format, code).splat() for code in codes]
+    parts = [code & 0xFF if format.is_signed else code for code in codes]
+    return [reduce(or_, (part << 8 * channel for channel, part in enumerate(parts))).splat()]
+
+
+def load_pixels(format: Format, address: Value) -> list[Value]:
+    """The words of 16 consecutive pixels of an array."""
+    count = _word_count(format)
+    return deinterleave(Pointer(address, _word_type(format)).load(count * LANES), count)
+
+
+def store_pixels(address: Value, words: Sequence[Value]) -> None:
+    Pointer(address, words[0].dtype).store(interleave(words))
+
+
+class Block:
+    """One sample of a 4x4 block."""
+
+    def __init__(self, format: Format, address: Value) -> None:
+        self.format = format
+        self.address = address
+        first = Pointer(address, _word_type(format))
+        self._planes = [first + word * LANES for word in range(_word_count(format))]
+
+    def load(self) -> list[Value]:
+        return [plane.load() for plane in self._planes]
+
+    def store(self, words: Sequence[Value]) -> None:
+        for plane, word in zip(self._planes, words, strict=True):
+            plane.store(word)
+
+    def codes(self) -> list[Value]:
+        return unpack(self.format, self.load())
+
+    def update(
+        self, codes: Sequence[Value], covered: Value, write_mask: Value | int = ALL_CHANNELS
+    ) -> None:
+        """Store the covered lanes of the channels whose bits are set. The rest keep every bit."""
+        old, new = self.load(), pack(self.format, codes)
+        written = [(lift(write_mask, I32) >> channel & 1) != 0 for channel in range(len(codes))]
+        if _shares_word(self.format):
+            bits = pack(self.format, [select(channel, 0xFF, 0) for channel in written])[0]
+            new = [new[0] & bits | old[0] & ~bits]
+        else:
+            new = [select(*choice) for choice in zip(written, new, old, strict=True)]
+        self.store([select(covered, *choice) for choice in zip(new, old, strict=True)])
