@@ -21,6 +21,7 @@ from softrhi.jit.lanes import (
     compute,
     concatenate,
     constant,
+    deinterleave,
     lift,
 )
 
@@ -106,20 +107,14 @@ class Pointer:
         """One element for each lane."""
         if indices.lanes == 1:
             return self[indices]
-        result = Value(llvm_type(self.dtype, indices.lanes)(ir.Undefined), self.dtype)
-        for lane, index in enumerate(spill(indices)):
-            position = llvm_type(I64)(lane)
-            inserted = emitter().body.insert_element(result.ir, self[index].ir, position)
-            result = Value(inserted, self.dtype)
-        return result
+        return from_scalars([self[index] for index in spill(indices)])
 
     def gather_rows(self, starts: Sequence[Value]) -> list[Value]:
         """Load `ROW` elements from each of 16 scalar indices, as `ROW` vectors.
 
         Narrow loads and a 4x4 transpose within each 128 bits beat hardware gathers severalfold.
         """
-        rows = [(self + start).load(ROW) for start in starts]
-        return _transpose([concatenate(rows[first::ROW]) for first in range(ROW)])
+        return gather_runs([self + start for start in starts], ROW)
 
     def scatter_rows(self, stride: Value | int, columns: Sequence[Value]) -> None:
         """Store lane i of `ROW` vectors side by side at element `i * stride`."""
@@ -127,6 +122,26 @@ class Pointer:
         for lane in range(LANES):
             first = lane // ROW * ROW
             (self + stride * lane).store(groups[lane % ROW].shuffle(range(first, first + ROW)))
+
+
+def gather_runs(starts: Sequence[Pointer], count: int) -> list[Value]:
+    """`count` consecutive 32-bit elements for each lane. Past 2, it reads whole `ROW`s."""
+    if count <= 2:
+        whole = np.dtype(f"u{4 * count}")
+        runs = from_scalars([start.cast(whole)[0] for start in starts]).view(starts[0].dtype)
+        return deinterleave(runs, count)
+    columns = []
+    for skipped in range(0, count, ROW):
+        rows = [(start + skipped).load(ROW) for start in starts]
+        columns += _transpose([concatenate(rows[first::ROW]) for first in range(ROW)])
+    return columns[:count]
+
+
+def from_scalars(scalars: Sequence[Value]) -> Value:
+    vector = llvm_type(scalars[0].dtype, len(scalars))(ir.Undefined)
+    for lane, scalar in enumerate(scalars):
+        vector = emitter().body.insert_element(vector, scalar.ir, llvm_type(I64)(lane))
+    return Value(vector, scalars[0].dtype)
 
 
 def _transpose(vectors: Sequence[Value]) -> list[Value]:

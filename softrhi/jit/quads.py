@@ -15,13 +15,6 @@ def dpdy(value: Value) -> Value:
     return _difference(value, _BELOW)
 
 
-def quad_first(value: Value) -> Value:
-    """Each quad's top-left value, in all four of its lanes."""
-    if value.lanes == 1:
-        return value
-    return value.shuffle([lane & ~(_RIGHT | _BELOW) for lane in range(LANES)])
-
-
 def _difference(value: Value, step: int) -> Value:
     if value.lanes == 1:
         return constant(0, value.dtype)

@@ -1,0 +1,160 @@
+"""Filtering within one level: address modes, the nearest texel, and bilinear weights.
+
+Positions are rounded to 1/256 of a texel, as on GPUs. That also absorbs the rounding error of
+interpolated coordinates, so a texture drawn 1:1 gives back its texels.
+
+Address modes move the position, not each texel's index. It is clamped last, as a float, so that no
+coordinate, NaN included, leads outside the level or into an undefined conversion.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from softrhi.jit.flow import Variable, loop
+from softrhi.jit.lanes import (
+    F32,
+    I16,
+    I32,
+    LANES,
+    U8,
+    U16,
+    U32,
+    Value,
+    any_lane,
+    clamp,
+    constant,
+    deinterleave,
+    floor,
+    fma,
+    intrinsic,
+    lift,
+    maximum,
+    minimum,
+    round_to_integer,
+    select,
+)
+from softrhi.state.formats import Encoding, Format
+from softrhi.state.sampler import AddressMode
+from softrhi.texel.layout import Level, Texels, Words
+
+FRACTION_BITS = 8
+STEPS = 1 << FRACTION_BITS
+
+Color = list[Value]  # one value for each stored channel
+Test = Callable[[Color], Color] | None  # applied to each texel before it is filtered
+
+
+class Position(NamedTuple):
+    """Where a sample lies along one axis."""
+
+    texel: Value
+    fraction: Value  # of the way to the next texel, in steps
+    outside: Value | None  # the border's weight, if there is a border
+
+
+def locate(coordinate: Value, size: Value, mode: AddressMode, linear: Value | bool) -> Position:
+    """A lane that is not `linear` lands on the centre of the texel that it is in."""
+    if mode == AddressMode.REPEAT:
+        coordinate = coordinate - floor(coordinate)
+    elif mode == AddressMode.MIRROR_REPEAT:
+        coordinate = fma(intrinsic("rint", coordinate * 0.5), -2.0, coordinate)
+    texels = size.to(F32)
+    last = (texels - 1) * STEPS
+
+    def choose(if_linear: Value | float, if_nearest: Value | float) -> Value | float:
+        if isinstance(linear, Value):
+            return select(linear, if_linear, if_nearest)
+        return if_linear if linear else if_nearest
+
+    between = fma(coordinate, texels * STEPS, -STEPS / 2)
+    steps = lift(choose(between, floor(coordinate * texels) * STEPS), F32)
+    if mode == AddressMode.MIRROR_REPEAT:
+        steps = maximum(steps, -STEPS - steps)
+    apron = choose(STEPS / 2, 0.0) if mode == AddressMode.REPEAT else 0.0
+    inside = clamp(steps, 0.0 - apron, last + apron)
+    outside = None
+    if mode == AddressMode.CLAMP_TO_BORDER:
+        outside = intrinsic("rint", minimum(abs(steps - inside), STEPS)) * (1 / STEPS)
+    fixed = round_to_integer(inside)
+    return Position(fixed >> FRACTION_BITS, fixed & STEPS - 1, outside)
+
+
+def mix(format: Format, start: Color, end: Color, weight: Value) -> Color:
+    """Interpolate, for a weight below 1. A weight of 0, or equal ends, give `start` exactly."""
+    pairs = zip(start, end, strict=True)
+    if format.is_normalized:
+        return [fma(b - a, weight, a) for a, b in pairs]
+    # Floats may be infinite, or so large that their difference is.
+    return [select((weight == 0) | (a == b), a, fma(b, weight, a * (1 - weight))) for a, b in pairs]
+
+
+class Step(NamedTuple):
+    color: Color
+    weight: Value  # against all the steps before it; 0 in lanes that did not ask for this one
+    more: Value  # the lanes that ask for another
+
+
+def accumulate(format: Format, step: Callable[[Value], Step]) -> Color:
+    """Mix steps 0, 1, ... in a run-time loop. Unlike a weighted sum, it keeps a constant exact."""
+    counter = Variable(constant(0, I32))
+    totals = [Variable(constant(0, F32).splat()) for _ in range(format.channels)]
+    with loop() as leave_if:
+        number = counter.value
+        color, weight, more = step(number)
+        del totals[len(color) :]
+        mixed = mix(format, [total.value for total in totals], color, weight)
+        for total, first, later in zip(totals, color, mixed, strict=True):
+            total.value = select(number == 0, first, later)
+        counter.value = number + 1
+        leave_if(~any_lane(more))
+    return [total.value for total in totals]
+
+
+def as_weight(fraction: Value) -> Value:
+    return fraction.to(F32) * (1 / STEPS)
+
+
+def bilinear(texels: Texels, level: Level, x: Position, y: Position, test: Test) -> Color:
+    """Filter the four texels round a position, or the outcomes of a test on each."""
+    format = texels.format
+    upper, lower = texels.footprint(level, x.texel, y.texel)
+    if format.encoding == Encoding.UNORM and format.dtype == U8 and test is None:
+        return _bilinear_bytes(upper, lower, format.channels, x.fraction, y.fraction)
+    rows = []
+    for run in (upper, lower):
+        left, right = map(test or list, (texels.decode(run, 0), texels.decode(run, 1)))
+        rows.append(mix(format, left, right, as_weight(x.fraction)))
+    return mix(format, rows[0], rows[1], as_weight(y.fraction))
+
+
+# The four weights of `_bilinear_bytes` add up to this. It fits an int16, and its factor of 3 lets
+# one multiplication give code / 255 correctly rounded for every code, which 1 / 255 does not.
+_UNIT = 3 << 13
+
+
+def _bilinear_bytes(upper: Words, lower: Words, channels: int, across: Value, down: Value) -> Color:
+    """Filter 8-bit codes as integers. A lane holds an upper and a lower number, 16 bits each."""
+    below = down * (_UNIT // STEPS)
+    rows = (below << 16 | _UNIT - below).view(U16)
+    share = (across << 24 | across << 8).view(U16)
+    right = (rows.to(U32) * share.to(U32) >> 16).to(U16)
+    left = rows - right
+
+    def column(byte: int) -> Value:
+        top, bottom = upper[byte // 4].view(U16), lower[byte // 4].view(U16)
+        half = byte // 2 % 2
+        picks = [2 * (row * LANES + lane) + half for lane in range(LANES) for row in (0, 1)]
+        both = top.shuffle(picks, bottom)
+        return both >> 8 if byte % 2 else both & 0xFF
+
+    return [
+        (_dot(column(channel), left) + _dot(column(channels + channel), right)).to(F32)
+        * (1 / (255 * _UNIT))
+        for channel in range(channels)
+    ]
+
+
+def _dot(a: Value, b: Value) -> Value:
+    """The dot product of each lane's two int16. One instruction on x86."""
+    even, odd = deinterleave(a.view(I16).to(I32) * b.view(I16).to(I32), 2)
+    return even + odd
