@@ -1,3 +1,8 @@
+from .dialects import blend_state as blend_state
+from .dialects import depth_stencil_state as depth_stencil_state
+from .dialects import rasterizer_state as rasterizer_state
+from .dialects import render_state as render_state
+from .dialects import sampler_state as sampler_state
 from .errors import ArgumentTypeError as ArgumentTypeError
 from .errors import Error as Error
 from .errors import FileError as FileError
@@ -13,4 +18,5 @@ from .state.depth_stencil import DepthStencilState as DepthStencilState
 from .state.depth_stencil import StencilFace as StencilFace
 from .state.formats import FORMATS as FORMATS
 from .state.rasterizer import RasterizerState as RasterizerState
+from .state.render import RenderState as RenderState
 from .state.sampler import SamplerState as SamplerState

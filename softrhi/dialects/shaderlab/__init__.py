@@ -1,0 +1,1 @@
+"""Unity's ShaderLab. `softrhi.shaderlab` is its public face."""

@@ -1,0 +1,1 @@
+"""Unreal Engine's static state templates. `softrhi.unreal` is their public face."""
