@@ -40,7 +40,8 @@ class Texture:
         self._storage, self._reversed_z = storage, reversed_z
         self._sampler = instance("sampler", sampler, SamplerState)
         self._key = texture_key(storage, sampler, reversed_z)
-        self._descriptor = describe(storage, sampler)
+        self._pairs = storage.pairs if self._key.paired else None
+        self._descriptor = describe(storage, self._pairs, sampler)
 
     @property
     def _descriptor_address(self) -> int:
@@ -194,7 +195,8 @@ def _store(images: list[Array], format: Format, levels: int) -> Storage:
             _copy(images[level], storage.image(level), format)
         else:
             downsample(storage, level)
-    return storage.finish()
+    storage.fill_aprons()
+    return storage
 
 
 def _copy(image: Array, destination: Array, format: Format) -> None:

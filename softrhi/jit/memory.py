@@ -21,7 +21,6 @@ from softrhi.jit.lanes import (
     compute,
     concatenate,
     constant,
-    deinterleave,
     lift,
 )
 
@@ -125,11 +124,7 @@ class Pointer:
 
 
 def gather_runs(starts: Sequence[Pointer], count: int) -> list[Value]:
-    """`count` consecutive 32-bit elements for each lane. Past 2, it reads whole `ROW`s."""
-    if count <= 2:
-        whole = np.dtype(f"u{4 * count}")
-        runs = from_scalars([start.cast(whole)[0] for start in starts]).view(starts[0].dtype)
-        return deinterleave(runs, count)
+    """`count` consecutive elements for each lane, as `count` vectors. It reads whole `ROW`s."""
     columns = []
     for skipped in range(0, count, ROW):
         rows = [(start + skipped).load(ROW) for start in starts]

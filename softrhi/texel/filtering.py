@@ -15,8 +15,6 @@ from softrhi.jit.lanes import (
     F32,
     I16,
     I32,
-    LANES,
-    U8,
     U16,
     U32,
     Value,
@@ -33,9 +31,9 @@ from softrhi.jit.lanes import (
     round_to_integer,
     select,
 )
-from softrhi.state.formats import Encoding, Format
+from softrhi.state.formats import Format
 from softrhi.state.sampler import AddressMode
-from softrhi.texel.layout import Level, Texels, Words
+from softrhi.texel.layout import Level, Texels, Words, has_linear_bytes
 
 FRACTION_BITS = 8
 STEPS = 1 << FRACTION_BITS
@@ -117,14 +115,15 @@ def as_weight(fraction: Value) -> Value:
 def bilinear(texels: Texels, level: Level, x: Position, y: Position, test: Test) -> Color:
     """Filter the four texels round a position, or the outcomes of a test on each."""
     format = texels.format
-    upper, lower = texels.footprint(level, x.texel, y.texel)
-    if format.encoding == Encoding.UNORM and format.dtype == U8 and test is None:
-        return _bilinear_bytes(upper, lower, format.channels, x.fraction, y.fraction)
-    rows = []
-    for run in (upper, lower):
-        left, right = map(test or list, (texels.decode(run, 0), texels.decode(run, 1)))
-        rows.append(mix(format, left, right, as_weight(x.fraction)))
-    return mix(format, rows[0], rows[1], as_weight(y.fraction))
+    if has_linear_bytes(format) and test is None:
+        stacked = texels.stacked_footprint(level, x.texel, y.texel)
+        return _bilinear_bytes(stacked, format.channels, x.fraction, y.fraction)
+    across, down = as_weight(x.fraction), as_weight(y.fraction)
+    upper, lower = (
+        mix(format, (test or list)(left), (test or list)(right), across)
+        for left, right in texels.footprint(level, x.texel, y.texel)
+    )
+    return mix(format, upper, lower, down)
 
 
 # The four weights of `_bilinear_bytes` add up to this. It fits an int16, and its factor of 3 lets
@@ -132,7 +131,7 @@ def bilinear(texels: Texels, level: Level, x: Position, y: Position, test: Test)
 _UNIT = 3 << 13
 
 
-def _bilinear_bytes(upper: Words, lower: Words, channels: int, across: Value, down: Value) -> Color:
+def _bilinear_bytes(stacked: Words, channels: int, across: Value, down: Value) -> Color:
     """Filter 8-bit codes as integers. A lane holds an upper and a lower number, 16 bits each."""
     below = down * (_UNIT // STEPS)
     rows = (below << 16 | _UNIT - below).view(U16)
@@ -141,10 +140,7 @@ def _bilinear_bytes(upper: Words, lower: Words, channels: int, across: Value, do
     left = rows - right
 
     def column(byte: int) -> Value:
-        top, bottom = upper[byte // 4].view(U16), lower[byte // 4].view(U16)
-        half = byte // 2 % 2
-        picks = [2 * (row * LANES + lane) + half for lane in range(LANES) for row in (0, 1)]
-        both = top.shuffle(picks, bottom)
+        both = stacked[byte // 2].view(U16)
         return both >> 8 if byte % 2 else both & 0xFF
 
     return [

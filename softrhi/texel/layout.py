@@ -4,29 +4,35 @@ All levels share one block, largest first. A level is row-major, inside an apron
 repeats the opposite edge. So a 2x2 footprint is always two runs of two texels, whatever the address
 mode, and each run is one plain load: hardware gathers are slower.
 
-A small texture may be *paired*: each texel is followed by a copy of the one below it. That doubles
-its memory and makes a whole footprint one load.
+A small 8-bit texture also gets a copy of twice its size, its *pairs*, in which each texel is woven
+together with the one below it. There a whole footprint is one load, ready for the filter.
 """
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from softrhi.jit.lanes import LANES, U32, Value, maximum
+from softrhi.jit.lanes import I64, LANES, U8, U16, U32, Value, maximum
 from softrhi.jit.memory import Pointer, gather_runs, spill
-from softrhi.state.formats import Format
+from softrhi.state.formats import Encoding, Format
 from softrhi.texel.codec import decode, storage_type, widen
 
 MAX_SIZE = 16384  # which keeps every texel's scaled offset within an int32
-MAX_PAIRED_TEXELS = 256 * 256  # beyond this, the doubled copy would crowd the second-level cache
+MAX_PAIRED_TEXELS = 256 * 256  # beyond this, the pairs would crowd the second-level cache
 
 Array = np.ndarray[Any, Any]
 Words = list[Value]  # a run of texels for each lane, as consecutive 32-bit words
 Integer = TypeVar("Integer", int, Value)
+
+
+def has_linear_bytes(format: Format) -> bool:
+    """Whether the codes are bytes that can be filtered before they are decoded."""
+    return format.encoding == Encoding.UNORM and format.dtype == U8
 
 
 def level_sizes(width: int, height: int) -> list[tuple[int, int]]:
@@ -54,11 +60,10 @@ class Storage:
     height: int
     levels: int
     block: Array
-    paired: bool = False
 
     @classmethod
     def allocate(cls, format: Format, width: int, height: int, levels: int) -> Storage:
-        """Write each `image` in order, and then `finish`."""
+        """Write each `image` in order, and then `fill_aprons`."""
         texels = _level_start(width, height, levels) + LANES  # a vector may overrun any row
         return cls(format, width, height, levels, np.zeros((texels, format.channels), format.dtype))
 
@@ -70,16 +75,21 @@ class Storage:
         start = _level_start(self.width, self.height, level)
         return self.block[start : start + rows * columns].reshape(rows, columns, -1)
 
-    def finish(self) -> Storage:
-        """Fill in the aprons, and pair the texels if that pays."""
+    def fill_aprons(self) -> None:
         for level in map(self._with_apron, range(self.levels)):
             level[:, 0], level[:, -1] = level[:, -2], level[:, 1]
             level[0], level[-1] = level[-2], level[1]
+
+    @property
+    def can_pair(self) -> bool:
         small = self.levels == 1 and self.width * self.height <= MAX_PAIRED_TEXELS
-        if not small or self.format.pixel_bytes != 4:
-            return self
-        words = self._with_apron(0).view(U32)
-        return replace(self, block=np.dstack([words[:-1], words[1:]]), paired=True)
+        return small and has_linear_bytes(self.format) and self.format.channels == 4
+
+    @cached_property
+    def pairs(self) -> Array:
+        """A copy in which each 16 bits of a texel are followed by those of the one below."""
+        halves = self._with_apron(0).view(U16)
+        return np.stack([halves[:-1], halves[1:]], axis=-1)
 
 
 class Level(NamedTuple):
@@ -89,10 +99,13 @@ class Level(NamedTuple):
     height: Value
     start: Value | int = 0
 
+    @property
+    def pitch(self) -> Value:
+        return self.width + 2
+
     def number(self, x: Value, y: Value) -> Value:
         """A texel's place in the block."""
-        pitch = self.width + 2
-        return y * pitch + x + (self.start + pitch + 1)
+        return y * self.pitch + x + (self.start + self.pitch + 1)
 
     def mip(self, level: Value) -> Level:
         """A smaller level, when this is level 0."""
@@ -106,21 +119,36 @@ class Texels:
 
     format: Format
     address: Value
-    paired: bool = False
+    pairs_address: Value | None = None
 
     def fetch(self, level: Level, x: Value, y: Value) -> list[Value]:
         """The value of each stored channel of one texel."""
-        return self.decode(self._run(level, x, y, 1), 0)
+        size = self.format.pixel_bytes
+        return self._decode(_read(self.address, _offsets(level.number(x, y), size), size), 0)
 
-    def footprint(self, level: Level, x: Value, y: Value) -> tuple[Words, Words]:
-        """The upper and lower two texels from (x, y), which may be -1."""
-        if self.paired:
-            words = self._run(level, x, y, 4)
-            return words[0::2], words[1::2]
-        return self._run(level, x, y, 2), self._run(level, x, y + 1, 2)
+    def footprint(self, level: Level, x: Value, y: Value) -> list[list[list[Value]]]:
+        """The 2x2 texels from (x, y), which may be -1, by row, column and channel."""
+        return [[self._decode(run, 0), self._decode(run, 1)] for run in self._rows(level, x, y)]
 
-    def decode(self, run: Words, texel: int) -> list[Value]:
-        """The value of each stored channel of one texel of a run."""
+    def stacked_footprint(self, level: Level, x: Value, y: Value) -> Words:
+        """The same texels undecoded. A word has 16 bits of the upper run, then of the lower."""
+        if self.pairs_address is not None:
+            size = 2 * self.format.pixel_bytes
+            return _read(self.pairs_address, _offsets(level.number(x, y), size), 2 * size)
+        words = []
+        for upper, lower in zip(*self._rows(level, x, y), strict=True):
+            words += [upper & 0xFFFF | lower << 16, upper >> 16 | lower & 0xFFFF0000]
+        return words
+
+    def _rows(self, level: Level, x: Value, y: Value) -> list[Words]:
+        size, number = self.format.pixel_bytes, level.number(x, y)
+        offsets = _offsets(number, size)
+        upper = _read(self.address, offsets, 2 * size)
+        if level.pitch.lanes == 1:
+            return [upper, _read(self.address + level.pitch.to(I64) * size, offsets, 2 * size)]
+        return [upper, _read(self.address, _offsets(number + level.pitch, size), 2 * size)]
+
+    def _decode(self, run: Words, texel: int) -> list[Value]:
         format, size = self.format, self.format.dtype.itemsize
         codes = []
         for byte in range(texel * format.pixel_bytes, (texel + 1) * format.pixel_bytes, size):
@@ -128,10 +156,13 @@ class Texels:
             codes.append(widen(format, bits.view(storage_type(format))))
         return decode(format, codes)
 
-    def _run(self, level: Level, x: Value, y: Value, texels: int) -> Words:
-        stride = self.format.pixel_bytes * (2 if self.paired else 1)
-        scale = math.gcd(stride, 8)  # which an addressing mode applies for nothing
-        memory = Pointer(self.address, np.dtype(f"u{scale}"))
-        starts = spill(level.number(x, y).splat() * (stride // scale))
-        runs = [(memory + start).cast(U32) for start in starts]
-        return gather_runs(runs, math.ceil(texels * self.format.pixel_bytes / 4))
+
+def _offsets(number: Value, stride_bytes: int) -> list[Value]:
+    """Each lane's offset in bytes, as a scalar."""
+    scale = math.gcd(stride_bytes, 8)  # which an addressing mode applies for nothing
+    return [index.to(I64) * scale for index in spill(number.splat() * (stride_bytes // scale))]
+
+
+def _read(address: Value, offsets: list[Value], size_bytes: int) -> Words:
+    starts = [Pointer(address + offset, U32) for offset in offsets]
+    return gather_runs(starts, math.ceil(size_bytes / 4))

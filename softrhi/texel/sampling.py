@@ -54,6 +54,7 @@ Pair = Sequence[Value]
 
 DESCRIPTOR = record_type(
     texels=I64,
+    pairs=I64,
     width=I32,
     height=I32,
     last_level=I32,
@@ -86,7 +87,7 @@ def texture_key(storage: Storage, sampler: SamplerState, reversed_z: bool) -> Te
     )
     return TextureKey(
         storage.format,
-        storage.paired,
+        paired=storage.can_pair and (mag_linear or min_linear),
         mipmapped=storage.levels > 1,
         mag_linear=mag_linear,
         min_linear=min_linear,
@@ -97,13 +98,14 @@ def texture_key(storage: Storage, sampler: SamplerState, reversed_z: bool) -> Te
     )
 
 
-def describe(storage: Storage, sampler: SamplerState) -> Array:
-    """The descriptor, which is valid while the storage lives."""
-    texels = address_of(storage.block), storage.width, storage.height, storage.levels - 1
+def describe(storage: Storage, pairs: Array | None, sampler: SamplerState) -> Array:
+    """The descriptor, which is valid while the storage and the pairs live."""
+    addresses = address_of(storage.block), 0 if pairs is None else address_of(pairs)
+    sizes = storage.width, storage.height, storage.levels - 1
     lods = sampler.lod_bias, sampler.lod_min_clamp, sampler.lod_max_clamp
     with np.errstate(over="ignore"):
         border = _border(storage.format, np.array(sampler.border_color))
-        return np.array((*texels, *lods, sampler.max_anisotropy, border), DESCRIPTOR)
+        return np.array((*addresses, *sizes, *lods, sampler.max_anisotropy, border), DESCRIPTOR)
 
 
 def _border(format: Format, color: Array) -> Array:
@@ -123,7 +125,9 @@ class SampledTexture:
     def __init__(self, key: TextureKey, descriptor_address: Value) -> None:
         self.key = key
         self._descriptor = descriptor = Record(descriptor_address, DESCRIPTOR, fixed=True)
-        self._texels = Texels(key.format, descriptor.texels, key.paired)
+        self._texels = Texels(
+            key.format, descriptor.texels, descriptor.pairs if key.paired else None
+        )
         self._base = Level(descriptor.width, descriptor.height)
         self._needs_lod = key.mipmapped or key.anisotropic or key.mag_linear != key.min_linear
 
