@@ -148,7 +148,9 @@ def _check_texels(what: str, image: Array, format: Format) -> None:
         raise ValidationError(
             f"{what} has {channels} channel(s), but {format.name} has {format.channels}"
         )
-    if (image.dtype.kind == "f") != (format.dtype.kind == "f"):
+    # Bytes copied into 16-bit normalized codes, say, would silently make a black image.
+    rescaled = format.is_normalized and image.dtype.name != format.dtype.name
+    if rescaled or (image.dtype.kind == "f") != (format.dtype.kind == "f"):
         raise ArgumentTypeError(f"{what} is {image.dtype}, but {format.name} takes {format.dtype}")
     if image.dtype.kind == "f":
         return

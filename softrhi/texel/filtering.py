@@ -117,7 +117,7 @@ def bilinear(texels: Texels, level: Level, x: Position, y: Position, test: Test)
     format = texels.format
     if has_linear_bytes(format) and test is None:
         stacked = texels.stacked_footprint(level, x.texel, y.texel)
-        return _bilinear_bytes(stacked, format.channels, x.fraction, y.fraction)
+        return _bilinear_bytes(stacked, format.channels, x.fraction.splat(), y.fraction.splat())
     across, down = as_weight(x.fraction), as_weight(y.fraction)
     upper, lower = (
         mix(format, (test or list)(left), (test or list)(right), across)
