@@ -1,0 +1,25 @@
+"""The `softrhi` command. A subcommand imports what is heavy only when it runs."""
+
+from typing import Any
+
+import click
+
+from softrhi.cli.render import render
+from softrhi.errors import Error
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Error as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Commands)
+@click.version_option(package_name="softrhi")
+def main() -> None:
+    """A software rasterizer and offline renderer."""
+
+
+main.add_command(render)

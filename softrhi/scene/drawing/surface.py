@@ -1,0 +1,116 @@
+"""The vertex stage of the colour passes, and the parts of a material that every pass reads."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+from softrhi.scene.material import Material, Texture
+from softrhi.scene.mesh import Mesh
+from softrhi.shader import dot, mat3, mat4, sqrt, vec2, vec3, vec4, vertex
+
+
+class Surface(NamedTuple):
+    """What a material's fragment shader takes. Directions are in world space and not normalised.
+
+    An attribute that the mesh lacks is zero, except for `color`, which is white.
+    """
+
+    position: vec4
+    world: vec3
+    offset: vec3  # The position in eye space, where float32 is precise enough for derivatives.
+    view: vec3  # Towards the camera.
+    normal: vec3
+    tangent: vec4
+    uv: vec2
+    uv1: vec2
+    color: vec4
+    point_size: float
+
+
+class Layout(NamedTuple):
+    """Which attributes a mesh has."""
+
+    normals: bool
+    tangents: bool
+    uv: bool
+    uv1: bool
+    vertex_colors: bool
+
+    @staticmethod
+    def of(mesh: Mesh) -> "Layout":
+        return Layout(*(getattr(mesh, name) is not None for name in Layout._fields))
+
+
+class Lookup(NamedTuple):
+    """Where a shader samples one of a material's maps."""
+
+    present: bool = False
+    second_set: bool = False
+    transformed: bool = False
+
+    @staticmethod
+    def of(texture: Texture | None) -> "Lookup":
+        if texture is None:
+            return Lookup()
+        return Lookup(
+            True, texture.uv_set == 1, texture.transform.tolist() != [[1, 0, 0], [0, 1, 0]]
+        )
+
+
+def cutoff(material: Material) -> float | None:
+    """The alpha below which a cut-out has a hole."""
+    return material.alpha_cutoff if material.alpha_mode == "mask" else None
+
+
+def locate(uv: vec2, uv1: vec2, lookup: Lookup, placement: mat3) -> vec2:
+    chosen = uv1 if lookup.second_set else uv
+    return (placement @ vec3(chosen, 1.0)).xy if lookup.transformed else chosen
+
+
+def unit(direction: vec3) -> vec3:
+    """`normalize`, but zero stays zero."""
+    return direction * (1.0 / sqrt(max(dot(direction, direction), 1e-36)))
+
+
+def to_eye_space(model: mat4, position: vec3) -> vec3:
+    return (model @ vec4(position, 1.0)).xyz
+
+
+@cache
+def surface_shader(layout: Layout) -> Any:
+    has_normals, has_tangents, has_uv, has_uv1, has_colors = layout
+
+    @vertex
+    def place(
+        positions: vec3,
+        normals: vec3,
+        tangents: vec4,
+        uv: vec2,
+        uv1: vec2,
+        vertex_colors: vec4,
+        model: mat4,
+        normal_matrix: mat3,
+        *,
+        to_clip: mat4,
+        viewer: vec4,
+        to_world: vec4,
+        handedness: float,
+        point_size: float,
+    ) -> Surface:
+        offset = to_eye_space(model, positions)
+        tangent = vec4(0.0)
+        if has_tangents:
+            tangent = vec4(unit((model @ vec4(tangents.xyz, 0.0)).xyz), tangents.w * handedness)
+        return Surface(
+            to_clip @ vec4(offset, 1.0),
+            to_world.xyz + offset * to_world.w,
+            offset,
+            viewer.xyz - offset * viewer.w,
+            unit(normal_matrix @ normals) if has_normals else vec3(0.0),
+            tangent,
+            uv if has_uv else vec2(0.0),
+            uv1 if has_uv1 else vec2(0.0),
+            vertex_colors if has_colors else vec4(1.0),
+            point_size,
+        )
+
+    return place
