@@ -1,3 +1,5 @@
+from . import shaderlab as shaderlab
+from . import unreal as unreal
 from .dialects import blend_state as blend_state
 from .dialects import depth_stencil_state as depth_stencil_state
 from .dialects import rasterizer_state as rasterizer_state

@@ -28,7 +28,7 @@ State = TypeVar("State")
 
 _NAMED = PRESETS | {name: preset.meaning for name, preset in MATERIAL_PRESETS.items()}
 _COMMENT = re.compile(r"//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_ONE_WORD = re.compile(r"\W*+(?:E\w+::)?([\w-]++)\W*+")
+_ONE_WORD = re.compile(r"[\s\ufeff]*+(?:E\w+::)?([\w-]++)\s*+")
 
 
 def blend_state(spec: object, properties: Properties | None = None) -> BlendState:
@@ -70,7 +70,7 @@ def _resolve(kind: type[State], spec: object, properties: Properties | None) -> 
         return spec
     state: Any = spec
     if isinstance(spec, str):
-        state = _read(kind, spec, _cache_key(properties))
+        state = _read(kind, spec, _cache_key(properties))  # type: ignore[arg-type]
     elif isinstance(spec, MaterialPreset):
         state = spec.meaning
     elif isinstance(spec, StaticState):

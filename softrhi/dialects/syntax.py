@@ -9,6 +9,7 @@ from importlib import resources
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from softrhi.errors import ParseError, ValidationError
+from softrhi.state.blend import BlendFactor, TargetBlend
 
 if TYPE_CHECKING:
     from lark import Lark, Token, Tree
@@ -17,6 +18,12 @@ Name = TypeVar("Name")
 Properties = Mapping[str, Any]
 
 _EXCERPT = 60  # characters shown on each side of a fault
+_OPENINGS = {
+    "comment": ("/*",),
+    "string": ('"', "\u201c"),
+    "bracket": ("[",),
+    "program block": ("CG", "HLSL", "GLSL"),
+}
 
 
 class Fault(Exception):
@@ -65,6 +72,17 @@ def spell(dialect: str, what: str, meaning: object, names: Iterable[tuple[Name, 
     raise inexpressible(dialect, f"the {what} {meaning!r}")
 
 
+def spell_factors(
+    dialect: str, target: TargetBlend, names: Mapping[Name, BlendFactor]
+) -> list[Name]:
+    """The colour pair, then the alpha pair, where a colour factor can stand for its alpha."""
+    on_alpha = [*names.items(), *((name, factor.on_alpha) for name, factor in names.items())]
+    return [
+        *(spell(dialect, "blend factor", factor, names.items()) for factor in target.color[1:]),
+        *(spell(dialect, "blend factor", factor, on_alpha) for factor in target.alpha[1:]),
+    ]
+
+
 class Grammar:
     """The `grammar.lark` of a package.
 
@@ -88,7 +106,7 @@ class Grammar:
             return self._parser.parse(text)
         except UnexpectedCharacters as error:
             start = error.pos_in_stream or 0
-            raise _located(text, start, 1, _stray(text[start : start + 2])) from None
+            raise _located(text, start, 1, _stray(text[start:])) from None
         except UnexpectedToken as error:
             token = error.token
             expected = " or ".join(sorted({self._describe(name) for name in error.accepts} - {""}))
@@ -110,7 +128,7 @@ def _stray(rest: str) -> str:
     """Why no token starts with these characters."""
     if rest[0] in "\0\ufffd":
         return "this is not UTF-8 text; save the file as UTF-8"
-    for opening, what in (("/*", "comment"), ('"', "string"), ("[", "bracket")):
+    for what, opening in _OPENINGS.items():
         if rest.startswith(opening):
             return f"this {what} is never closed"
     return f"unexpected character {rest[0]!r} ({unicodedata.name(rest[0], 'unnamed').lower()})"

@@ -1,4 +1,4 @@
-"""Blend states. Constructors bring them to a canonical form, so states that blend alike are equal."""
+"""Blend states, kept in a canonical form so that states that blend alike are equal."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -181,6 +181,11 @@ class TargetBlend:
         """False where the source simply replaces the destination."""
         return not self.color == self.alpha == REPLACE
 
+    @property
+    def write_bits(self) -> int:
+        """The write mask with red as bit 0."""
+        return sum(1 << "rgba".index(letter) for letter in self.write_mask)
+
     @cached_property
     def dual_source(self) -> bool:
         return any("src1" in part for part in (*self.color, *self.alpha))
@@ -226,12 +231,19 @@ class BlendState:
             alpha_to_coverage=flag("alpha_to_coverage", alpha_to_coverage),
         )
 
+    @property
+    def listed_targets(self) -> tuple[TargetBlend, ...]:
+        """One target if all are alike, or else all up to the last that is not opaque."""
+        if len(set(self.targets)) == 1:
+            return self.targets[:1]
+        last = max(index for index, target in enumerate(self.targets) if target != OPAQUE)
+        return self.targets[: last + 1]
+
     def __repr__(self) -> str:
         if len(set(self.targets)) == 1:
             arguments = repr(self.targets[0]).removeprefix("TargetBlend(").removesuffix(")")
         else:
-            last = max(index for index, target in enumerate(self.targets) if target != OPAQUE)
-            arguments = repr(list(self.targets[: last + 1]))
+            arguments = repr(list(self.listed_targets))
         return f"BlendState({arguments}{', alpha_to_coverage=True' * self.alpha_to_coverage})"
 
 

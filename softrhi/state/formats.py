@@ -57,6 +57,10 @@ class Format:
         """Whether the codes are two's complement integers."""
         return self.encoding in (Encoding.SNORM, Encoding.SINT)
 
+    @property
+    def takes_logic_ops(self) -> bool:
+        return self.is_integer or self.encoding in (Encoding.UNORM, Encoding.SNORM)
+
     @cached_property
     def dtype(self) -> np.dtype[Any]:
         kind = "i" if self.is_signed else "u" if self.is_integer or self.is_normalized else "f"

@@ -23,6 +23,7 @@ KINDS = {
     **dict.fromkeys(("blend", "blendop", "colormask", "alphatomask"), BlendState),
     **dict.fromkeys(("zwrite", "ztest", "stencil"), DepthStencilState),
     **dict.fromkeys(("cull", "zclip", "offset", "conservative"), RasterizerState),
+    "tags": RenderState,
 }
 
 _SETTINGS = {"ztest": keywords.DEPTH_TESTS, "cull": keywords.CULL_MODES}
@@ -81,7 +82,7 @@ class Settings:
             case "tags":
                 for key, value in zip(arguments[::2], arguments[1::2], strict=True):
                     if key[1:-1].strip().lower() == "queue":
-                        change["queue"] = _queue(value)
+                        change["queue"] = _queue(value, values)
         return replace(self, **change) if change else self
 
     @property
@@ -120,7 +121,7 @@ def _for_targets(
 ) -> tuple[Any, ...]:
     if index is None:
         return (value,) * MAX_TARGETS
-    target = values.integer(index, "a target index", MAX_TARGETS)
+    target = values.target_index(index)
     return (*current[:target], value, *current[target + 1 :])
 
 
@@ -140,7 +141,7 @@ def _stencil(tokens: list[Token], values: Values) -> dict[str, Any]:
             hint = suggestion(word, _STENCIL_KEYS) or f"; use {', '.join(_STENCIL_KEYS)}"
             raise Fault(word, f"expected a stencil key, not {quoted(word)}{hint}")
         if key in keywords.STENCIL_NUMBERS:
-            given[key] = values.integer(value, "a number", 0x100)
+            given[key] = values.byte(value)
         else:
             choices = keywords.STENCIL_TESTS if key.startswith("Comp") else keywords.STENCIL_OPS
             given[key] = values.keyword(value, choices)
@@ -158,8 +159,9 @@ def _stencil(tokens: list[Token], values: Values) -> dict[str, Any]:
     return {"stencil_front": face("Front"), "stencil_back": face("Back"), **numbers}
 
 
-def _queue(token: Token) -> int:
+def _queue(token: Token, values: Values) -> int:
     tag = re.fullmatch(r"([a-z]*)([-+]?[0-9]{1,9})?", "".join(token[1:-1].lower().split()))
     if tag and (tag[1] in _QUEUES or (tag[2] and not tag[1])):
         return _QUEUES.get(tag[1], 0) + int(tag[2] or 0)
-    raise Fault(token, f"expected a queue of {', '.join(keywords.QUEUES)}, with an optional +n")
+    message = f"expected a queue ({', '.join(keywords.QUEUES)}), not {quoted(token[1:-1])}"
+    return values.tolerate(Fault(token, message), GEOMETRY_QUEUE)

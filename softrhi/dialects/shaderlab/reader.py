@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -44,7 +43,7 @@ class Shader:
     name: str
     passes: tuple[RenderState, ...]  # of every SubShader, in the file's order
     properties: Mapping[str, Any]  # the file's numeric defaults, under the values that were given
-    unset: tuple[str, ...]  # properties that had no value, and so read as 0
+    notes: tuple[str, ...]  # flaws that were passed over, such as a property with no value
 
     def __getitem__(self, key: int | str) -> RenderState:
         if not isinstance(key, str):
@@ -91,10 +90,8 @@ def read(text: str, kind: type, properties: Properties) -> object:
             f"the text has {len(shader.passes)} passes, and one belongs here; "
             f"choose it with softrhi.shaderlab.parse(text)[index or name]"
         )
-    if shader.unset:
-        warnings.warn(f"no value for {', '.join(shader.unset)}; using 0", stacklevel=5)
-    if reading.has_idle_op:
-        warnings.warn("BlendOp has no effect without Blend; add `Blend One One`", stacklevel=5)
+    for note in shader.notes:
+        warnings.warn(note, stacklevel=5)
     (state,) = shader.passes
     if kind is RenderState:
         return state
@@ -122,13 +119,12 @@ class _Reading:
         properties = {**dict(_defaults(contents)), **given}
 
         self.commands: list[Any] = []  # the first token of each command that sets state
-        self.has_idle_op = False
-        self._values = Values(properties, allow_unset=bool(shaders))
+        self._values = Values(properties, whole_shader=bool(shaders))
         try:
             passes = tuple(self._passes("", items, Settings(), 0))
         except Fault as fault:
             raise fault.within(text) from None
-        self.shader = Shader(name, passes, properties, tuple(self._values.unset))
+        self.shader = Shader(name, passes, properties, tuple(self._values.notes))
 
     def _passes(
         self, block: str, items: list[Any], settings: Settings, depth: int
@@ -136,15 +132,13 @@ class _Reading:
         commands_before = len(self.commands)
         for item in items:
             first = item.children[0]
-            if item.data == "program" and not re.search("END(CG|HLSL|GLSL)$", first[-7:]):
-                raise Fault(first, "this program has no ENDCG, ENDHLSL or ENDGLSL")
             if first.type != "PROGRAM" and first.lower() in KINDS:
                 self.commands.append(first)
             if not (item.data == "tags" and block == "pass"):  # a pass has no queue of its own
                 settings = settings.after(item.data, item.children, self._values)
 
         inner = [item for item in items if item.data == "block" or _is_surface(block, item)]
-        sets_state = len(self.commands) > commands_before
+        sets_state = any(command.type != "TAGS" for command in self.commands[commands_before:])
         if not inner and (block in ("", "pass") or sets_state):
             yield self._state(settings)
         for item in inner:
@@ -158,7 +152,8 @@ class _Reading:
             yield from self._passes(keyword.lower(), contents, settings, depth + 1)
 
     def _state(self, settings: Settings) -> RenderState:
-        self.has_idle_op |= settings.has_idle_op
+        if settings.has_idle_op:
+            self._values.notes["BlendOp has no effect without Blend; add `Blend One One`"] = None
         return settings.state()
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from softrhi.dialects.shaderlab.keywords import MASK_BITS, TOGGLES, Keywords
 from softrhi.dialects.syntax import Fault, Properties, quoted, suggestion
+from softrhi.state.blend import MAX_TARGETS
 
 if TYPE_CHECKING:
     from lark import Token
@@ -16,13 +17,19 @@ if TYPE_CHECKING:
 class Values:
     """Reads tokens against a material's properties.
 
-    A whole shader may use a global that the engine sets. One that has no value reads as 0, as in
-    Unity, and is noted in `unset`. In a fragment of a shader it is an error.
+    Unity loads shaders with a few kinds of flaw, so a whole shader's are noted and passed over. In
+    a fragment, which someone has just typed, they are errors.
     """
 
-    def __init__(self, properties: Properties, *, allow_unset: bool) -> None:
-        self._properties, self._allow_unset = properties, allow_unset
-        self.unset: dict[str, None] = {}
+    def __init__(self, properties: Properties, *, whole_shader: bool) -> None:
+        self._properties, self._whole_shader = properties, whole_shader
+        self.notes: dict[str, None] = {}  # an ordered set
+
+    def tolerate(self, fault: Fault, fallback: int) -> int:
+        if not self._whole_shader:
+            raise fault
+        self.notes[f"{fault}; using {fallback}"] = None
+        return fallback
 
     def keyword(self, token: Token, keywords: Keywords) -> Any:
         value = self._lookup(token)
@@ -41,11 +48,17 @@ class Values:
             raise self._refuse(token, "a number")
         return value
 
-    def integer(self, token: Token, what: str, count: int) -> int:
-        value = self._lookup(token)
-        if isinstance(value, str) or not 0 <= value < count:
-            raise self._refuse(token, f"{what} from 0 to {count - 1}")
-        return int(value)
+    def target_index(self, token: Token) -> int:
+        if (index := self.number(token)) not in range(MAX_TARGETS):
+            raise self._refuse(token, f"a target index from 0 to {MAX_TARGETS - 1}")
+        return int(index)
+
+    def byte(self, token: Token) -> int:
+        whole = int(self.number(token))
+        clamped = min(max(whole, 0), 0xFF)
+        if whole != clamped:
+            self.tolerate(self._refuse(token, "a number from 0 to 255"), clamped)
+        return clamped
 
     def mask(self, token: Token) -> str:
         value = self._lookup(token)
@@ -63,14 +76,9 @@ class Values:
         value: Any = token
         if token.type == "BRACKETS":
             name = token[1:-1].strip()
-            if name in self._properties:
-                value = self._properties[name]
-            elif self._allow_unset:
-                self.unset[name] = None
-                return 0.0
-            else:
-                hint = suggestion(name, map(str, self._properties))
-                raise Fault(token, f"{quoted(name)} has no value in properties={hint}")
+            if name not in self._properties:
+                return self.tolerate(Fault(token, f"the property {quoted(name)} has no value"), 0)
+            value = self._properties[name]
         with suppress(TypeError, ValueError, OverflowError):
             number = float(value.rstrip("fF") if isinstance(value, str) else value)
             if math.isfinite(number):

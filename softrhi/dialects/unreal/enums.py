@@ -143,9 +143,8 @@ class ESamplerCompareFunction(UnrealEnum):
     SCF_Less = 1, Compare.LESS
 
 
-ENUMS: dict[str, Any] = {
-    enum.__name__: enum for enum in (EColorWriteMask, *UnrealEnum.__subclasses__())
-}
+ENUMS: dict[str, Any] = {enum.__name__: enum for enum in UnrealEnum.__subclasses__()}
+ENUMS["EColorWriteMask"] = EColorWriteMask
 MEMBERS = {name: member for enum in ENUMS.values() for name, member in enum.__members__.items()}
 
 

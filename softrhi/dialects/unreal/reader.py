@@ -37,8 +37,9 @@ _GRAMMAR = Grammar(
 )
 _KNOWN = MEMBERS | {"true": True, "false": False}
 _METHODS = ("GetRHI", "CreateRHI", "GetStaticState")
-_PREFIXES = {"-": operator.neg, "~": operator.invert, "!": operator.not_}
+_PREFIXES: dict[str, Any] = {"-": operator.neg, "~": operator.invert, "!": operator.not_}
 _DEFAULTS = (TStaticBlendState, TStaticDepthStencilState, TStaticRasterizerState)
+_TYPE_NAME = r"E[A-Z][a-z]\w*|u?int\d*|bool"
 _MAX_NESTING = 64
 
 
@@ -57,12 +58,12 @@ def read(text: str, kind: type, properties: Properties) -> object:
 
 def assemble(states: Iterable[object]) -> RenderState:
     """States of different kinds as one, with the templates' defaults for the rest."""
-    parts = {type(template.GetRHI()): template.GetRHI() for template in _DEFAULTS}
+    parts: dict[type, Any] = {type(template.GetRHI()): template.GetRHI() for template in _DEFAULTS}
     for state in states:
         if type(state) not in parts:
             raise ValidationError(f"a {type(state).__name__} belongs to a texture, not a pipeline")
         parts[type(state)] = state
-    return RenderState(*parts.values())  # type: ignore[arg-type]
+    return RenderState(*parts.values())
 
 
 def parse(text: str, properties: Properties) -> list[Any]:
@@ -143,6 +144,8 @@ def _evaluate(node: Any, properties: Properties, depth: int) -> Any:
             return int(integer(parts[0])) << bits
         case "prefixed":
             return _PREFIXES[parts[0]](integer(parts[1]))
+        case "call" if len(parts) > 2 or not re.fullmatch(_TYPE_NAME, _start(node)):
+            return _evaluate(parts[0], properties, depth + 1)  # a macro stands for one value
         case _:
             return _cast(_start(node), integer(parts[1]))
 
