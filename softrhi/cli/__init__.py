@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from softrhi.cli.explain import explain
 from softrhi.cli.render import render
 from softrhi.errors import Error
 
@@ -22,4 +23,5 @@ def main() -> None:
     """A software rasterizer and offline renderer."""
 
 
+main.add_command(explain)
 main.add_command(render)

@@ -95,9 +95,10 @@ def _states(source: str, properties: dict[str, Any], chosen: str | None) -> dict
         text = read_file(source)
 
     if is_unreal(text) or "{" not in text:
-        for read in (rhi.blend_state, rhi.sampler_state):
-            with suppress(rhi.Error):
-                return {"": read(text, properties)}
+        with suppress(rhi.Error):
+            return {"": rhi.blend_state(text, properties)}
+        with suppress(rhi.Error):
+            return {"": rhi.sampler_state(text, properties)}
         return {"": rhi.render_state(text, properties)}
 
     shader = rhi.shaderlab.parse(text, properties)

@@ -81,7 +81,7 @@ def test_statements_as_pasted():
     state = rhi.render_state(
         """\ufeff// Blend One One\r
         GraphicsPSOInit.BlendState = TStaticBlendState<>::GetRHI ();\r
-        DrawRenderState.SetDepthStencilState(TStaticDepthStencilState<
+        GetState().SetDepthStencilState(RHICmdList, TStaticDepthStencilState<
         \t/*bEnableDepthWrite=*/false,\u00a0ECompareFunction::CF_DepthFarther, // behind
         \ttrue, CF_Equal, SO_Zero, SO_Increment, SO_SaturatedDecrement,
         \tfalse, CF_Never, SO_Keep, SO_Keep, SO_Keep,

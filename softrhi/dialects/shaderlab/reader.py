@@ -119,7 +119,8 @@ class _Reading:
         properties = {**dict(_defaults(contents)), **given}
 
         self.commands: list[Any] = []  # the first token of each command that sets state
-        self._values = Values(properties, whole_shader=bool(shaders))
+        self._whole_shader = bool(shaders)
+        self._values = Values(properties, whole_shader=self._whole_shader)
         try:
             passes = tuple(self._passes("", items, Settings(), 0))
         except Fault as fault:
@@ -129,7 +130,6 @@ class _Reading:
     def _passes(
         self, block: str, items: list[Any], settings: Settings, depth: int
     ) -> Iterator[RenderState]:
-        commands_before = len(self.commands)
         for item in items:
             first = item.children[0]
             if first.type != "PROGRAM" and first.lower() in KINDS:
@@ -138,8 +138,7 @@ class _Reading:
                 settings = settings.after(item.data, item.children, self._values)
 
         inner = [item for item in items if item.data == "block" or _is_surface(block, item)]
-        sets_state = any(command.type != "TAGS" for command in self.commands[commands_before:])
-        if not inner and (block in ("", "pass") or sets_state):
+        if not inner and (block == "pass" or not self._whole_shader):
             yield self._state(settings)
         for item in inner:
             if item.data == "program":
