@@ -1,6 +1,7 @@
 """`softrhi render`: one model to one file."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,12 @@ class Numbers(click.ParamType):  # type: ignore[type-arg]
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         words, wanted = (re.split(r"\s*[,xX\u00d7]\s*", text) for text in (value, self.example))
-        try:
+        with suppress(ValueError):
             if 0 <= len(wanted) - len(words) <= self.optional:
                 return tuple(map(self.kind, words))
-        except ValueError:
-            pass
-        self.fail(f"{value!r} is not {self.name}, such as {self.example}", param, ctx)
+        raise click.BadParameter(
+            f"{value!r} is not {self.name}, such as {self.example}", ctx, param
+        )
 
 
 def _number_or_name(text: str) -> int | str:
@@ -28,7 +29,7 @@ def _number_or_name(text: str) -> int | str:
 
 
 _POINT = Numbers("X,Y,Z", "1,2.5,-3")
-_CHOICE = {"type": _number_or_name, "metavar": "NUMBER|NAME"}
+_CHOICE: dict[str, Any] = {"type": _number_or_name, "metavar": "NUMBER|NAME"}
 
 
 @click.command(context_settings={"show_default": True})

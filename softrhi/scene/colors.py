@@ -49,7 +49,7 @@ def rgba(what: str, value: Color, rows: int | None = None) -> Array:
         given = decode_bytes(value)
     elif np.asarray(value).dtype.kind != "f" and given.max(initial=0) > 1:
         raise rhi.ValidationError(
-            f"{what} holds integers above 1: give floats for linear light, or a uint8 array for sRGB"
+            f"{what} holds integers above 1: give floats for linear light, or uint8 for sRGB"
         )
     opaque = np.ones((*leading, 4 - given.shape[-1]))
     return checks.array(what, np.concatenate([given, opaque], axis=-1), (*leading, 4), np.float32)

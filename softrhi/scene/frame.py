@@ -34,7 +34,7 @@ def _output(name: str, doc: str) -> property:
 class Frame:
     """The outputs that were asked for, by name in `arrays`. Row 0 is the top.
 
-    All but colour describe one surface: the nearest at the pixel's centre with alpha of 0.5 or more.
+    All but colour describe one surface: the nearest at the pixel's centre with alpha 0.5 or more.
     """
 
     arrays: dict[str, Array]

@@ -89,7 +89,7 @@ class Mesh:
         used = np.zeros(len(self.positions), bool)
         used[self.faces] = True
         axes = np.ascontiguousarray(self.positions[used].T)
-        return np.where(_BOX, axes.max(axis=1), axes.min(axis=1))
+        return np.array(np.where(_BOX, axes.max(axis=1), axes.min(axis=1)))
 
     def morphed(self, weights: Array) -> Self:
         changed: dict[str, Array] = {}
@@ -102,7 +102,8 @@ class Mesh:
         return self._with(changed) if changed else self
 
     def skinned(self, joint_matrices: Array) -> Self:
-        assert self.joints is not None and self.joint_weights is not None
+        if self.joints is None or self.joint_weights is None:
+            return self
         joints = np.where(self.joint_weights != 0, self.joints, 0)
         checks.indices("joints", joints, joints.shape, len(joint_matrices), "joints of the skin")
         blended = np.zeros((len(joints), 4, 4))

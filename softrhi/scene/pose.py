@@ -66,9 +66,10 @@ class Pose:
         sort_key = 2 * groups + mirrored
         order = np.argsort(sort_key, kind="stable")
         kinds, counts = np.unique(sort_key, return_counts=True)
+        rows: list[list[int]] = np.array([kinds, counts, counts.cumsum()]).T.tolist()
         self.batches = [
             Batch(*keys[kind // 2], bool(kind % 2), slice(end - count, end))
-            for kind, count, end in np.array([kinds, counts, counts.cumsum()]).T.tolist()
+            for kind, count, end in rows
         ]
         self.matrices: Array = matrices[order]
         self.normal_matrices: Array = normal_matrices[order].astype(np.float32)

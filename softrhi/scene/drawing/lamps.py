@@ -36,6 +36,9 @@ class Lamp(NamedTuple):
     texel: float  # The width of a shadow texel, at distance 1 from a local light.
 
 
+LAMP_WORDS = 15
+
+
 class ShadowAtlas:
     def __init__(self, lights: Sequence[Light], hull: Array, eye: EyeSpace) -> None:
         cameras = [_shadow_cameras(light, hull) for light in lights]
@@ -125,7 +128,7 @@ def unshadowed(
     place = lookups[index] @ vec4(lifted, 1.0)
     uv, depth = place.xy / place.w, place.z / place.w
     step = 0.75 / float(atlas.size().x)
-    lit = atlas.sample_compare(uv + vec2(step, step), depth)
+    lit: float = atlas.sample_compare(uv + vec2(step, step), depth)
     lit += atlas.sample_compare(uv + vec2(-step, step), depth)
     lit += atlas.sample_compare(uv + vec2(step, -step), depth)
     lit += atlas.sample_compare(uv - vec2(step, step), depth)

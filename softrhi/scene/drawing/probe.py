@@ -12,7 +12,15 @@ import numpy as np
 
 from softrhi.scene import transforms
 from softrhi.scene.checks import Array
-from softrhi.scene.drawing.surface import Layout, Lookup, locate, to_eye_space, unit
+from softrhi.scene.drawing.surface import (
+    Layout,
+    Lookup,
+    Placements,
+    attributes_of,
+    locate,
+    to_eye_space,
+    unit,
+)
 from softrhi.scene.mesh import Mesh, area_normals
 from softrhi.shader import (
     Texture2D,
@@ -71,16 +79,12 @@ def face_corners(mesh: Mesh) -> dict[str, Array]:
 def probe_shaders(outputs: int, holed: bool, layout: Layout, color: Lookup) -> tuple[Any, Any]:
     """Shaders that write the first `outputs` of `TARGETS`: none, depth, or all."""
     full = outputs > 1
+    extras = {"normals": vec3, "weights": vec3, "face_id": int} if full else {}
+    Corner = attributes_of(layout, **extras)
 
     @vertex
     def place(
-        positions: vec3,
-        normals: vec3,
-        uv: vec2,
-        uv1: vec2,
-        vertex_colors: vec4,
-        weights: vec3,
-        face_id: int,
+        attributes: Corner,  # type: ignore[valid-type]
         model: mat4,
         normal_matrix: mat3,
         object_id: int,
@@ -88,20 +92,21 @@ def probe_shaders(outputs: int, holed: bool, layout: Layout, color: Lookup) -> t
         to_clip: mat4,
         forward: vec3,
         first_face: int,
-        color_map_placement: mat3,
+        placements: Placements,
         point_size: float,
     ) -> Probe:
-        offset = to_eye_space(model, positions)
-        first, second = uv if layout.uv else vec2(0.0), uv1 if layout.uv1 else vec2(0.0)
+        v: Any = attributes
+        offset = to_eye_space(model, v.positions)
+        first, second = v.uv if layout.uv else vec2(0.0), v.uv1 if layout.uv1 else vec2(0.0)
         return Probe(
             to_clip @ vec4(offset, 1.0),
             dot(offset, forward),
-            locate(first, second, color, color_map_placement),
-            vertex_colors.a if layout.vertex_colors else 1.0,
-            unit(normal_matrix @ normals) if full else vec3(0.0),
-            weights if full else vec3(0.0),
+            locate(first, second, color, placements[0]),
+            v.vertex_colors.a if layout.vertex_colors else 1.0,
+            unit(normal_matrix @ v.normals) if full else vec3(0.0),
+            v.weights if full else vec3(0.0),
             object_id if full else 0,
-            first_face + face_id if full else 0,
+            first_face + v.face_id if full else 0,
             point_size,
         )
 

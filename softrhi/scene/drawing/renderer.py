@@ -14,7 +14,7 @@ from softrhi.scene.camera import Camera, Orbit, upright
 from softrhi.scene.checks import Array
 from softrhi.scene.drawing import probe, sky, tone
 from softrhi.scene.drawing.eye import EyeSpace
-from softrhi.scene.drawing.lamps import ShadowAtlas, lamp_table
+from softrhi.scene.drawing.lamps import LAMP_WORDS, ShadowAtlas, lamp_table
 from softrhi.scene.drawing.shading import Lighting, Look, material_shader
 from softrhi.scene.drawing.surface import Layout, Lookup, cutoff, surface_shader
 from softrhi.scene.drawing.uploads import Geometry, Uploads
@@ -41,6 +41,17 @@ class Renderer:
         self._uploads = Uploads(self.device)
         self._pipelines: dict[object, Any] = {}
         self._targets = threading.local()
+        # A draw must bind all that a shader declares, though a variant may read none of these.
+        self._unused = {
+            "sky_color": np.zeros(3, np.float32),
+            "sky_axes": np.zeros((3, 3), np.float32),
+            "sky_up": np.zeros(3, np.float32),
+            "sky_image": self._uploads.no_texture,
+            "lamps": self.device.create_buffer(np.zeros((1, LAMP_WORDS), np.float32)),
+            "lamp_count": 0,
+            "shadow_lookups": self.device.create_buffer(np.zeros((1, 4, 4), np.float32)),
+            "shadow_atlas": self._uploads.no_texture,
+        }
         self._straighten = self.device.create_pipeline(tone.cover, tone.straighten)
 
     def render(self, scene: Scene, settings: Settings) -> Frame:
@@ -89,7 +100,7 @@ class _Shot:
             origins[batch.rows] = self.uploads.geometry(batch.mesh).origin
         self.models = eye.models(pose.matrices, origins)
         back = camera.pose[:3, 2]
-        self.uniforms: dict[str, Any] = {
+        self.uniforms: dict[str, Any] = renderer._unused | {
             "to_clip": eye.to_clip(camera, settings.size, pose.hull),
             "to_world": np.array([*eye.origin, eye.unit], np.float32),
             "viewer": np.array([*back, 0] if camera.orthographic else [0, 0, 0, 1], np.float32),

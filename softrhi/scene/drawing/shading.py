@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from softrhi.scene.drawing.lamps import Lamp, arriving, unshadowed
 from softrhi.scene.drawing.sky import radiance_function
-from softrhi.scene.drawing.surface import Layout, Lookup, Surface, cutoff, locate, unit
+from softrhi.scene.drawing.surface import Layout, Lookup, Placements, Surface, cutoff, locate, unit
 from softrhi.scene.drawing.tone import CURVES
 from softrhi.scene.material import MAPS, Material
 from softrhi.shader import (
@@ -121,16 +121,12 @@ def material_shader(look: Look, lighting: Lighting) -> Any:
         normal_scale: float,
         occlusion_strength: float,
         alpha_cutoff: float,
+        placements: Placements,
         color_map: Texture2D,
-        color_map_placement: mat3,
         metallic_roughness_map: Texture2D,
-        metallic_roughness_map_placement: mat3,
         normal_map: Texture2D,
-        normal_map_placement: mat3,
         occlusion_map: Texture2D,
-        occlusion_map_placement: mat3,
         emissive_map: Texture2D,
-        emissive_map_placement: mat3,
         sky_color: vec3,
         sky_axes: mat3,
         sky_up: vec3,
@@ -143,7 +139,7 @@ def material_shader(look: Look, lighting: Lighting) -> Any:
     ) -> vec4:
         base = base_color * v.color if layout.vertex_colors else base_color
         if color.present:
-            base *= color_map.sample(locate(v.uv, v.uv1, color, color_map_placement))
+            base *= color_map.sample(locate(v.uv, v.uv1, color, placements[0]))
         if masked and base.a < alpha_cutoff:
             discard()
         alpha = saturate(base.a) if translucent else 1.0
@@ -152,13 +148,11 @@ def material_shader(look: Look, lighting: Lighting) -> Any:
 
         open_sky = 1.0
         if rough.present:
-            uv = locate(v.uv, v.uv1, rough, metallic_roughness_map_placement)
+            uv = locate(v.uv, v.uv1, rough, placements[1])
             texel = metallic_roughness_map.sample(uv)
             open_sky, roughness, metallic = texel.r, roughness * texel.g, metallic * texel.b
         if occlusion.present and not packed:
-            open_sky = occlusion_map.sample(
-                locate(v.uv, v.uv1, occlusion, occlusion_map_placement)
-            ).r
+            open_sky = occlusion_map.sample(locate(v.uv, v.uv1, occlusion, placements[3])).r
 
         side = 1.0 if front_facing() else -1.0
         if layout.normals:
@@ -167,7 +161,7 @@ def material_shader(look: Look, lighting: Lighting) -> Any:
             smooth = unit(cross(dpdy(v.offset), dpdx(v.offset))) * side
         normal = smooth
         if bump.present:
-            uv = locate(v.uv, v.uv1, bump, normal_map_placement)
+            uv = locate(v.uv, v.uv1, bump, placements[2])
             tangent = v.tangent if layout.tangents else derived_tangent(smooth, v.offset, uv)
             normal = bend(smooth, tangent.xyz, tangent.w, normal_map.sample(uv).rgb, normal_scale)
         normal *= side
@@ -176,7 +170,7 @@ def material_shader(look: Look, lighting: Lighting) -> Any:
         matte, mirror = base.rgb * (1.0 - metallic), mix(vec3(0.04), base.rgb, metallic)
         light = emissive
         if glow.present:
-            light *= emissive_map.sample(locate(v.uv, v.uv1, glow, emissive_map_placement)).rgb
+            light *= emissive_map.sample(locate(v.uv, v.uv1, glow, placements[4])).rgb
         if has_sky:
             facing = dot(normal, view)
             grazing = fifth_power(1.0 - saturate(facing))

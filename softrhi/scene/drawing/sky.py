@@ -85,10 +85,10 @@ def _panorama(direction: vec3, roughness: float, axes: mat3, up: vec3, image: Te
 def orientation(kind: str, camera_pose: Array, upright: Array) -> dict[str, Array]:
     """The uniforms that turn a sky to the world."""
     if (sky := FORMULAS.get(kind)) is None:
-        return {"sky_axes": upright[:3, :3].T, "sky_up": upright[:3, 1]}
+        return {"sky_axes": upright[:3, :3].T.astype(np.float32)}
     frame = camera_pose if sky.follows_camera else upright
     lamps = transforms.move_directions(frame, transforms.normalize(np.array(sky.directions)))
-    return {"sky_axes": lamps, "sky_up": frame[:3, 1]}
+    return {"sky_axes": lamps.astype(np.float32), "sky_up": frame[:3, 1].astype(np.float32)}
 
 
 def upload_panorama(device: rhi.Device, panorama: Array) -> Any:
@@ -112,7 +112,9 @@ def upload_panorama(device: rhi.Device, panorama: Array) -> Any:
 
 def _resize(image: Array, rows: int) -> Array:
     planes = (PIL.Image.fromarray(plane.astype(np.float32)) for plane in np.moveaxis(image, -1, 0))
-    return np.dstack([p.resize((2 * rows, rows), PIL.Image.Resampling.BILINEAR) for p in planes])
+    return np.dstack(
+        [np.asarray(p.resize((2 * rows, rows), PIL.Image.Resampling.BILINEAR)) for p in planes]
+    )
 
 
 def _directions(rows: int) -> Array:

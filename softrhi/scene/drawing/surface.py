@@ -1,11 +1,15 @@
 """The vertex stage of the colour passes, and the parts of a material that every pass reads."""
 
 from functools import cache
-from typing import Any, NamedTuple
+from itertools import compress
+from typing import Any, NamedTuple, TypeAlias
 
 from softrhi.scene.material import Material, Texture
 from softrhi.scene.mesh import Mesh
-from softrhi.shader import dot, mat3, mat4, sqrt, vec2, vec3, vec4, vertex
+from softrhi.shader import Array, dot, mat3, mat4, sqrt, vec2, vec3, vec4, vertex
+
+# The transform of each of a material's maps.
+Placements: TypeAlias = Array[mat3, 5]  # type: ignore[valid-type]
 
 
 class Surface(NamedTuple):
@@ -38,6 +42,13 @@ class Layout(NamedTuple):
     @staticmethod
     def of(mesh: Mesh) -> "Layout":
         return Layout(*(getattr(mesh, name) is not None for name in Layout._fields))
+
+
+def attributes_of(layout: Layout, **extras: type) -> Any:
+    """A struct of just the attributes that a mesh has, for a vertex shader to take."""
+    types = zip(layout._fields, (vec3, vec4, vec2, vec2, vec4), strict=True)
+    fields = {"positions": vec3} | dict(compress(types, layout)) | extras
+    return NamedTuple("Corner", list(fields.items()))
 
 
 class Lookup(NamedTuple):
@@ -77,16 +88,11 @@ def to_eye_space(model: mat4, position: vec3) -> vec3:
 
 @cache
 def surface_shader(layout: Layout) -> Any:
-    has_normals, has_tangents, has_uv, has_uv1, has_colors = layout
+    Corner = attributes_of(layout)
 
     @vertex
     def place(
-        positions: vec3,
-        normals: vec3,
-        tangents: vec4,
-        uv: vec2,
-        uv1: vec2,
-        vertex_colors: vec4,
+        attributes: Corner,  # type: ignore[valid-type]
         model: mat4,
         normal_matrix: mat3,
         *,
@@ -96,20 +102,21 @@ def surface_shader(layout: Layout) -> Any:
         handedness: float,
         point_size: float,
     ) -> Surface:
-        offset = to_eye_space(model, positions)
+        v: Any = attributes
+        offset = to_eye_space(model, v.positions)
         tangent = vec4(0.0)
-        if has_tangents:
-            tangent = vec4(unit((model @ vec4(tangents.xyz, 0.0)).xyz), tangents.w * handedness)
+        if layout.tangents:
+            tangent = vec4(unit((model @ vec4(v.tangents.xyz, 0.0)).xyz), v.tangents.w * handedness)
         return Surface(
             to_clip @ vec4(offset, 1.0),
             to_world.xyz + offset * to_world.w,
             offset,
             viewer.xyz - offset * viewer.w,
-            unit(normal_matrix @ normals) if has_normals else vec3(0.0),
+            unit(normal_matrix @ v.normals) if layout.normals else vec3(0.0),
             tangent,
-            uv if has_uv else vec2(0.0),
-            uv1 if has_uv1 else vec2(0.0),
-            vertex_colors if has_colors else vec4(1.0),
+            v.uv if layout.uv else vec2(0.0),
+            v.uv1 if layout.uv1 else vec2(0.0),
+            v.vertex_colors if layout.vertex_colors else vec4(1.0),
             point_size,
         )
 

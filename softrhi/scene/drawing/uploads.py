@@ -29,6 +29,7 @@ class Geometry(NamedTuple):
 class Uploads:
     def __init__(self, device: rhi.Device) -> None:
         self._device = device
+        self.no_texture = device.create_texture(np.zeros((1, 1, 4), np.uint8))
         self._kept: WeakKeyDictionary[object, dict[object, Any]] = WeakKeyDictionary()
 
     def keep(self, owner: object, key: object, make: Callable[[], T]) -> T:
@@ -68,7 +69,7 @@ class Uploads:
 
     def _material(self, material: Material) -> dict[str, Any]:
         threshold = cutoff(material)
-        uniforms = {
+        uniforms: dict[str, Any] = {
             "base_color": material.color,
             "metallic": material.metallic,
             "roughness": material.roughness,
@@ -77,12 +78,12 @@ class Uploads:
             "occlusion_strength": material.occlusion_strength,
             "alpha_cutoff": _SOLID_ALPHA if threshold is None else threshold,
         }
-        for name in MAPS:
+        placements = uniforms["placements"] = np.tile(np.eye(3, dtype=np.float32), (5, 1, 1))
+        for name, placement in zip(MAPS, placements, strict=True):
+            uniforms[name] = self.no_texture
             if (texture := getattr(material, name)) is not None:
                 uniforms[name] = self._texture(texture, name in ("color_map", "emissive_map"))
-                uniforms[f"{name}_placement"] = np.vstack(
-                    [texture.transform, (0, 0, 1)], dtype="f4"
-                )
+                placement[:2] = texture.transform
         for name, value in material.uniforms.items():
             uniforms[name] = self._texture(value, True) if isinstance(value, Texture) else value
         return uniforms

@@ -26,7 +26,9 @@ _FILTERS = {
 
 def read_materials(document: Document, used: Iterable[int | None]) -> dict[int | None, Material]:
     """The materials with these indices. None stands for glTF's default."""
-    specs = {index: {} if index is None else document.get("materials", index) for index in used}
+    specs: dict[int | None, Json] = {
+        index: {} if index is None else document.get("materials", index) for index in used
+    }
     files: dict[int, tuple[str, bytes]] = {}
     for index, spec in specs.items():
         with reading(f"material {index}"):

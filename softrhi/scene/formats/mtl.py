@@ -47,8 +47,11 @@ def read(source: Source, libraries: list[str], used: list[str]) -> dict[str, Mat
     for line in dict.fromkeys(libraries):
         # One line may list several files, and a file's name may hold spaces.
         for library in re.split(r"(?i)(?<=\.mtl)\s+(?=[^#\s])", line.split(" # ")[0].strip()):
-            path, values = source.find("material library", library.strip('"')), {}
-            for _, keyword, rest in statements(decode_text(path.read_bytes())):
+            path = source.find("material library", library.strip('"'))
+            if not (data := path.read_bytes()):
+                raise rhi.ParseError(f"material library {library!r} is empty")
+            values: dict[str, str] = {}
+            for _, keyword, rest in statements(decode_text(data)):
                 if keyword == "newmtl":
                     definitions[rest.strip()] = _Definition(path.parent, values := {})
                 else:
@@ -95,8 +98,8 @@ def _material(
         if not values.get(key):
             return None
         file, options = _map(values[key])
-        scale_u, scale_v, *_ = map(float, [*options.get("s", []), 1, 1])
-        u, v, *_ = map(float, [*options.get("o", []), 0, 0])
+        scale_u, scale_v, *_ = map(float, [*options.get("s", []), "1", "1"])
+        u, v, *_ = map(float, [*options.get("o", []), "0", "0"])
         sampler = rhi.SamplerState() if options.get("clamp") == ["on"] else REPEAT
         flipped = [[scale_u, 0, u], [0, scale_v, 1 - scale_v - v]]  # OBJ's v points up.
         return Texture(images[folder, file], sampler, transform=flipped)

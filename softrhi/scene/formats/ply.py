@@ -209,7 +209,7 @@ def _mesh(tables: dict[str, Table], material: Material | None) -> Mesh:
         "vertex_colors": vertex.colors(),
     }
 
-    def select(chosen: Array) -> dict[str, Any]:
+    def select(chosen: Any) -> dict[str, Any]:
         return {name: None if a is None else a[chosen] for name, a in attributes.items()}
 
     topology, faces = "triangles", None
