@@ -1,0 +1,300 @@
+"""From the IR to 16 lanes.
+
+A scalar of the IR stays one machine scalar unless it can differ between lanes. A branch on such a
+scalar is a real branch. A divergent one runs both arms in every lane and selects the results, and
+jumps over a costly arm that no lane takes. The mask of lanes that are really there is needed only
+for that jump, for `discard`, and to end a divergent loop.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from itertools import islice
+from typing import NamedTuple, Protocol
+
+from softrhi.errors import ValidationError
+from softrhi.jit import flow, memory
+from softrhi.jit.emitter import DType
+from softrhi.jit.flow import Variable
+from softrhi.jit.lanes import BOOL, F32, I32, LANES, U32, Value, any_lane, constant, select
+from softrhi.jit.memory import ROW, Pointer
+from softrhi.shader import ir
+from softrhi.shader.program import LOOP_BUDGET, Field, Program
+from softrhi.texel.sampling import SampledTexture
+
+# The cost of work that is better done than jumped over: a test of the mask is often mispredicted.
+_CHEAP_IF_UNIFORM, _CHEAP_IF_DIVERGENT = 4, 40
+
+
+class Environment(Protocol):
+    """What a pipeline gives to a shader."""
+
+    @property
+    def active(self) -> Value:
+        """The lanes that hold a vertex, or a pixel of a covered quad. The rest hold garbage."""
+
+    @property
+    def uniforms(self) -> Pointer:
+        """The words from `uniform_packer`."""
+
+    def input(self, field: Field) -> Sequence[Value]: ...
+
+    def builtin(self, name: str) -> Value: ...
+
+    def texture(self, field: Field) -> SampledTexture: ...
+
+    def buffer(self, field: Field) -> tuple[Pointer, Value]:
+        """Its words, and its length in elements. One element and 64 bytes more are readable."""
+
+    def overrun(self, number: int) -> None:
+        """Record that `program.loops[number]` used up the budget."""
+
+
+class Outcome(NamedTuple):
+    outputs: list[list[Value]]  # the components of each of `program.outputs`
+    alive: Value  # the lanes that were not discarded
+
+
+def lower(program: Program, environment: Environment) -> Outcome:
+    return _Lowering(program, environment).outcome()
+
+
+def _cost(instructions: Sequence[ir.Instruction]) -> float:
+    total = 0.0
+    for each in ir.Region(list(instructions)).walk():
+        if isinstance(each, ir.Loop):
+            return float("inf")
+        total += each.operation.cost if isinstance(each, ir.Apply) else 1
+    return total
+
+
+def _from_word(word: Value, dtype: DType) -> Value:
+    return word != 0 if dtype == BOOL else word.view(dtype)
+
+
+def _varying(body: ir.Region, known: dict[ir.Scalar, Value]) -> set[ir.Scalar]:
+    """The scalars that may differ between lanes."""
+    sources = [scalar for scalar, value in known.items() if value.lanes > 1]
+    users: dict[ir.Scalar | None, list[ir.Result]] = defaultdict(list)
+    for instruction in body.walk():
+        results: Sequence[ir.Result] = ()
+        match instruction:
+            case ir.Apply(operation):
+                results = list(instruction.results.values())
+                if isinstance(operation, ir.TextureCall) and operation.method != "size":
+                    sources += results
+            case ir.If():
+                results = instruction.results
+            case ir.Loop():
+                results = instruction.carried + instruction.results
+        for result in results:
+            # The condition does not matter to a value that only one arm gives.
+            for operand in result.operands[None in result.operands :]:
+                users[operand].append(result)
+    return ir.reachable(sources, users.__getitem__)
+
+
+class _Budget:
+    """Counts the iterations of all loops together, so that nested ones also end promptly."""
+
+    def __init__(self) -> None:
+        self.left = Variable(constant(LOOP_BUDGET, I32))
+        self.longest = Variable(constant(0, I32))
+        self.culprit = Variable(constant(-1, I32))
+
+    def spend(self) -> Value:
+        """Take one iteration, and tell whether there was none left."""
+        self.left.value = left = self.left.value - 1
+        return left < 0
+
+    def blame(self, number: int, iterations: Value) -> None:
+        """Of the loops that were running, the culprit is the one that had repeated most."""
+        with flow.when((self.left.value < 0) & (iterations > self.longest.value)):
+            self.longest.value, self.culprit.value = iterations, number
+
+
+class _Lowering:
+    def __init__(self, program: Program, environment: Environment) -> None:
+        self.program, self.environment = program, environment
+        self.resources = {field.name: field for field in program.resources}
+        self.values: dict[ir.Scalar, Value] = {}
+        for field in program.inputs:
+            for component, value in enumerate(environment.input(field)):
+                self.values[ir.Input(field.dtype, field.name, component)] = value
+        for name in sorted(program.builtins):
+            value = environment.builtin(name)
+            self.values[ir.SystemValue(value.dtype, name)] = value
+        self.everyone = constant(True, BOOL).splat()
+        self.alive = Variable(self.everyone) if program.discards else None
+        self.loops = program.body.find(ir.Loop)
+        if self.loops:
+            self.varying = _varying(program.body, self.values)
+            self.budget = _Budget()
+
+    def outcome(self) -> Outcome:
+        results = iter(self.main(self.program.body.instructions))
+        for number in range(len(self.loops)):
+            with flow.when(self.budget.culprit.value == number):
+                self.environment.overrun(number)
+        outputs = [list(islice(results, len(parts))) for parts in self.program.results]
+        return Outcome(outputs, self.alive.value if self.alive else self.everyone)
+
+    def main(self, instructions: Sequence[ir.Instruction]) -> list[Value]:
+        """Run the top level, and leave it early once every lane is discarded."""
+        results = [part for parts in self.program.results for part in parts]
+        mask = self.environment.active
+        for position, instruction in enumerate(instructions, 1):
+            self.run([instruction], mask)
+            if self.alive and ir.Region([instruction]).find(ir.Discard):
+                rest = instructions[position:]
+                if _cost(rest) > _CHEAP_IF_DIVERGENT:
+                    survivors = any_lane(mask & self.alive.value)
+                    return flow.branch(
+                        survivors, partial(self.main, rest), partial(_zeros, results)
+                    )
+        return [self.value(result) for result in results]
+
+    def value(self, scalar: ir.Scalar | None) -> Value:
+        assert scalar is not None
+        if scalar not in self.values:
+            if isinstance(scalar, ir.Constant):
+                return constant(scalar.value, scalar.dtype)
+            assert isinstance(scalar, ir.Uniform)
+            self.values[scalar] = _from_word(self.environment.uniforms[scalar.word], scalar.dtype)
+        return self.values[scalar]
+
+    def run(self, instructions: Sequence[ir.Instruction], mask: Value) -> None:
+        for instruction in instructions:
+            match instruction:
+                case ir.Apply():
+                    self.apply(instruction)
+                case ir.If():
+                    self.branch(instruction, mask)
+                case ir.Loop():
+                    self.loop(instruction, mask)
+                case ir.Discard():
+                    assert self.alive is not None
+                    self.alive.value = self.alive.value & ~mask
+
+    def apply(self, instruction: ir.Apply) -> None:
+        results = instruction.results
+        first = next(iter(results.values()))
+        operands = [self.value(operand) for operand in first.operands]
+        given: Sequence[Value] | dict[int, Value]
+        match instruction.operation:
+            case ir.Compute() as operation:
+                given = [operation.emit(*operands)]
+            case ir.Read() as read:
+                given = self.read(read, operands[0], list(results))
+            case ir.BufferLength(name):
+                given = [self.environment.buffer(self.resources[name])[1]]
+            case ir.TextureCall() as call:
+                given = self.sample(call, operands, first.dtype)
+        self.values.update({result: given[position] for position, result in results.items()})
+
+    def read(self, read: ir.Read, index: Value, wanted: Sequence[int]) -> dict[int, Value]:
+        count = constant(read.count or 0, I32)
+        match read.source:
+            case str(name):
+                words, count = self.environment.buffer(self.resources[name])
+            case int(first):
+                words = self.environment.uniforms + first
+            case table:
+                words = memory.table([*table, *[0] * (ROW - 1)], U32)
+        within = index.view(U32) < count.view(U32)
+        start = select(within, index.view(I32), 0) * len(read.element)
+        if start.lanes == 1:
+            found = {offset: (words + start)[offset] for offset in wanted}
+        else:
+            starts, found = memory.spill(start), {}
+            for offset in wanted:
+                if offset not in found:
+                    found.update(enumerate((words + offset).gather_rows(starts), offset))
+        return {at: _from_word(select(within, found[at], 0), read.element[at]) for at in wanted}
+
+    def sample(self, call: ir.TextureCall, operands: list[Value], dtype: DType) -> list[Value]:
+        texture = self.environment.texture(self.resources[call.texture])
+        remaining = iter(operands)
+        arguments = [list(islice(remaining, n)) if n > 1 else next(remaining) for n in call.sizes]
+        given = getattr(texture, call.method)(*arguments)
+        if call.method == "size":
+            return list(given)
+        if call.method == "sample_compare":
+            return [given]
+        format = texture.key.format
+        if format.is_integer:
+            return [value.view(I32 if format.is_signed else U32).to(dtype) for value in given]
+        if dtype != F32:
+            raise ValidationError(
+                f'texture "{call.texture}" is declared to hold integers, but is {format.name}'
+            )
+        return list(given)
+
+    def branch(self, instruction: ir.If, mask: Value) -> None:
+        condition, results = self.value(instruction.condition), instruction.results
+        costs = [_cost(arm.instructions) for arm in instruction.arms]
+        sides: list[dict[ir.Result, Value]] = [{}, {}]
+
+        def run_arm(side: int, within: Value) -> list[Value]:
+            self.run(instruction.arms[side].instructions, within)
+            sides[side] = {r: self.value(own) for r in results if (own := r.operands[1 + side])}
+            return [sides[side].get(result, constant(0, result.dtype)) for result in results]
+
+        def hoisted(side: int, result: ir.Result) -> bool:
+            return result not in sides[side] or sides[side][result].invariant
+
+        effects = any(arm.has_effects() for arm in instruction.arms)
+        if condition.lanes == 1 and (effects or max(costs) > _CHEAP_IF_UNIFORM):
+            merged = flow.branch(condition, partial(run_arm, 0, mask), partial(run_arm, 1, mask))
+            for result, value in zip(results, merged, strict=True):
+                if not (hoisted(0, result) and hoisted(1, result)):
+                    sides[0][result] = value
+                    sides[1].pop(result, None)
+        else:
+            for side, cost in enumerate(costs):
+                masked = cost > _CHEAP_IF_DIVERGENT or instruction.arms[side].has_effects()
+                within = mask & (~condition if side else condition) if masked else mask
+                if cost <= _CHEAP_IF_DIVERGENT:
+                    run_arm(side, within)
+                    continue
+                arm = partial(run_arm, side, within)
+                merged = flow.branch(any_lane(within), arm, partial(_zeros, results))
+                for result, value in zip(results, merged, strict=True):
+                    if not hoisted(side, result):
+                        sides[side][result] = value
+        for result in results:
+            given = [side[result] for side in sides if result in side]
+            self.values[result] = select(condition, *given) if len(given) == 2 else given[0]
+
+    def loop(self, loop: ir.Loop, mask: Value) -> None:
+        def variable(result: ir.Result, first: Value) -> Variable:
+            return Variable(first.splat(LANES if result in self.varying else 1))
+
+        divergent = loop.again in self.varying
+        carried = {each: variable(each, self.value(each.operands[0])) for each in loop.carried}
+        kept = {each: variable(each, constant(0, each.dtype)) for each in loop.results if divergent}
+        running, iterations = Variable(mask.splat()), Variable(constant(0, I32))
+        with flow.loop() as leave_if:
+            within = running.value
+            self.values.update({result: slot.value for result, slot in carried.items()})
+            self.run(loop.body.instructions, within)
+            for result, slot in carried.items():
+                slot.value = self.value(result.operands[1])
+            for result in loop.results:
+                last = self.value(result.operands[1])
+                if divergent:
+                    kept[result].value = last = select(within, last, kept[result].value)
+                self.values[result] = last
+            again = self.value(loop.again)
+            if divergent:
+                running.value = again = within & again
+            if self.alive:
+                again = again & within & self.alive.value
+            iterations.value = iterations.value + 1
+            leave_if(~any_lane(again))
+            leave_if(self.budget.spend())
+        self.budget.blame(self.loops.index(loop), iterations.value)
+
+
+def _zeros(scalars: Sequence[ir.Scalar]) -> list[Value]:
+    return [constant(0, scalar.dtype) for scalar in scalars]

@@ -1,0 +1,93 @@
+"""A compiled shader as the pipeline sees it: its interface, and IR for `lowering`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+from softrhi.errors import ShaderError
+from softrhi.jit.emitter import DType
+from softrhi.jit.lanes import U32
+from softrhi.shader import ir
+from softrhi.shader.diagnostics import Place
+from softrhi.shader.types import Interpolation, Role, Type, numpy_shape
+
+__all__ = ["LOOP_BUDGET", "Field", "Interpolation", "Program", "Role", "Shader", "Stage"]
+
+Stage: TypeAlias = Literal["vertex", "fragment"]
+
+LOOP_BUDGET = 1 << 20  # iterations of all loops together, in one run of a shader
+
+
+@dataclass(frozen=True)
+class Field:
+    """An input, output, uniform or resource. A resource's `type` is that of one element."""
+
+    name: str
+    type: Type
+    role: Role = Role.PLAIN
+    interpolation: Interpolation = Interpolation.PERSPECTIVE
+    methods: frozenset[str] = frozenset()  # those that the shader calls on a texture
+
+    @cached_property
+    def dtype(self) -> DType:
+        """That of every component, or uint32 for the words of a mixed struct."""
+        first, *others = set(self.type.dtypes)
+        return U32 if others else first
+
+    @cached_property
+    def components(self) -> int:
+        return len(self.type.dtypes)
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        return numpy_shape(self.type)
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Programs that compute the same are equal, whatever their names and places in a file."""
+
+    name: str
+    digest: str
+    inputs: tuple[Field, ...]
+    outputs: tuple[Field, ...]
+    uniforms: tuple[Field, ...]
+    resources: tuple[Field, ...]
+    builtins: frozenset[str]
+    discards: bool
+    loops: tuple[Place, ...]
+    body: ir.Region
+    results: tuple[tuple[ir.Scalar, ...], ...]  # the components of each output
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Program) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __repr__(self) -> str:
+        return f"Program({self.digest})"
+
+    def loop_error(self, number: int) -> ShaderError:
+        return self.loops[number].error(
+            f"this loop ran past the shader's budget of {LOOP_BUDGET:,} iterations"
+        )
+
+
+class Shader:
+    """One stage of a pipeline. It is translated when it is first used."""
+
+    def __init__(self, stage: Stage, name: str, translate: Callable[[], Program]) -> None:
+        self.stage = stage
+        self.name = name
+        self._translate = translate
+
+    @cached_property
+    def program(self) -> Program:
+        return self._translate()
+
+    def __repr__(self) -> str:
+        return f"<{self.stage} shader {self.name}>"
