@@ -1,3 +1,9 @@
+from .device.buffer import Buffer as Buffer
+from .device.commands import Commands as Commands
+from .device.device import Device as Device
+from .device.pipeline import Pipeline as Pipeline
+from .device.target import RenderTarget as RenderTarget
+from .device.texture import Texture as Texture
 from . import shaderlab as shaderlab
 from . import unreal as unreal
 from .dialects import blend_state as blend_state

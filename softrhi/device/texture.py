@@ -92,7 +92,7 @@ def make_texture(
     chosen = (
         _default_format(images[0]) if format is None else find_format(f"{_CALL}: format", format)
     )
-    _check_texels(f"{_CALL}: the array", images[0], chosen)
+    check_texels(f"{_CALL}: the array", images[0], chosen)
     sizes = level_sizes(width, height)
     if isinstance(mipmaps, list | tuple):
         images += _given_levels(mipmaps, sizes, chosen)
@@ -142,7 +142,7 @@ def _default_format(image: Array) -> Format:
     return FORMATS[channels + _ENCODING_OF_DTYPE[image.dtype.name]]
 
 
-def _check_texels(what: str, image: Array, format: Format) -> None:
+def check_texels(what: str, image: Array, format: Format) -> None:
     channels = image.shape[2]
     if channels != format.channels and (channels, format.channels) != (3, 4):
         raise ValidationError(
@@ -184,7 +184,7 @@ def _given_levels(
                 f"{what} is {image.shape[1]}x{image.shape[0]}, "
                 f"but level {index + 1} must be {width}x{height}"
             )
-        _check_texels(what, image, format)
+        check_texels(what, image, format)
     return images
 
 

@@ -4,16 +4,14 @@ A worker is `worker(job_address, index)`, and pulls its items from an atomic cou
 it does not matter how many workers really start, or when: any one of them can finish the job.
 """
 
+import ctypes
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
 from functools import cache
-from typing import Any
-
-import numpy as np
 
 from softrhi.jit.float_mode import enter_worker
-from softrhi.jit.memory import address_of
 from softrhi.jit.routines import Routine
 from softrhi.state.values import Choice
 
@@ -32,8 +30,8 @@ def available_cores() -> int:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    """One pool for every device. It starts a thread only when none is idle."""
-    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="softrhi")
+    """One pool for every device."""
+    return ThreadPoolExecutor(available_cores(), thread_name_prefix="softrhi")
 
 
 _prange_is_free = threading.Lock()  # Numba's workqueue layer aborts if two threads enter it
@@ -48,26 +46,35 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 
 
-def _run(worker: Routine, job: np.ndarray[Any, Any], index: int) -> None:
-    enter_worker()(worker.address, address_of(job), index)
+def _run(worker: Routine, job: ctypes.Structure, index: int) -> None:
+    enter_worker()(worker.address, ctypes.addressof(job), index)
 
 
-def launch(worker: Routine, job: np.ndarray[Any, Any], workers: int, scheduler: Scheduler) -> None:
-    """Run the job with up to `workers` threads, and return when none is in it any more."""
-    if workers <= 1:
-        _run(worker, job, 0)
-    elif scheduler is Scheduler.PRANGE and _prange_is_free.acquire(blocking=False):
-        try:
-            from softrhi.jit.prange import run_workers
+@dataclass(frozen=True)
+class Launcher:
+    threads: int
+    scheduler: Scheduler
 
-            run_workers(enter_worker().address, worker.address, address_of(job), workers)
-        finally:
-            _prange_is_free.release()
-    else:
-        helpers = []
-        try:
-            for index in range(1, workers):
-                helpers.append(_pool().submit(_run, worker, job, index))
+    def workers(self, items: int, items_each: int) -> int:
+        """Waking a thread takes time, so each must have `items_each` to do."""
+        return max(min(self.threads, items // items_each), 1)
+
+    def run(self, worker: Routine, job: ctypes.Structure, workers: int) -> None:
+        """Return when the job is done and no thread is in it any more."""
+        if workers == 1:
             _run(worker, job, 0)
-        finally:
-            wait([helper for helper in helpers if not helper.cancel()])
+        elif self.scheduler is Scheduler.PRANGE and _prange_is_free.acquire(blocking=False):
+            try:
+                from softrhi.jit.prange import run_workers
+
+                run_workers(enter_worker().address, worker.address, ctypes.addressof(job), workers)
+            finally:
+                _prange_is_free.release()
+        else:
+            helpers = []
+            try:
+                for index in range(1, workers):
+                    helpers.append(_pool().submit(_run, worker, job, index))
+                _run(worker, job, 0)
+            finally:
+                wait([helper for helper in helpers if not helper.cancel()])

@@ -33,6 +33,11 @@ def record_type(**fields: Any) -> DType:
     return np.dtype(list(fields.items()), align=True)
 
 
+def structure(record: DType) -> Any:
+    """The record as a ctypes class, which Python fills in far faster than a NumPy scalar."""
+    return np.ctypeslib.as_ctypes_type(record)
+
+
 def aligned_bytes(size: int) -> np.ndarray[Any, np.dtype[np.uint8]]:
     """Zeroed memory that starts on a cache line, with one more readable line after its end."""
     block = np.zeros(size + 2 * ALIGNMENT, np.uint8)

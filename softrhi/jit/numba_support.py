@@ -19,10 +19,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "boundscheck": False, "_nrt": False}
 
 
-def native(function: Function) -> Function:
+def native(function: Function, **options: bool) -> Function:
     """Compile a function that kernels call."""
-    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(nogil=True, **wrappers, **_OPTIONS)(function))
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(nogil=True, **options, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """As `native`, for a function in an inner loop."""
+    return native(function, forceinline=True)
 
 
 def compile_kernel(function: Callable[..., int]) -> Any:

@@ -10,8 +10,9 @@ from functools import reduce
 from operator import or_
 
 from softrhi.jit.emitter import DType
-from softrhi.jit.lanes import I32, LANES, Value, deinterleave, interleave, lift, select
-from softrhi.jit.memory import Pointer
+from softrhi.jit.flow import when
+from softrhi.jit.lanes import I32, LANES, U8, Value, deinterleave, interleave, lift, select
+from softrhi.jit.memory import Pointer, stack_array
 from softrhi.state.formats import Format
 from softrhi.texel.codec import narrow, storage_type, widen
 
@@ -54,6 +55,21 @@ def load_pixels(format: Format, address: Value) -> list[Value]:
 
 def store_pixels(address: Value, words: Sequence[Value]) -> None:
     Pointer(address, words[0].dtype).store(interleave(words))
+
+
+def load_run(format: Format, run: Pointer, pixels: Value) -> list[Value]:
+    """The words of up to 16 pixels of an array. A short run goes through the stack."""
+    padded = stack_array(U8, LANES * format.pixel_bytes)
+    with when(pixels < LANES):
+        padded.copy_from(run, pixels * format.pixel_bytes)
+    return load_pixels(format, select(pixels < LANES, padded.address, run.address))
+
+
+def store_run(format: Format, run: Pointer, pixels: Value, words: Sequence[Value]) -> None:
+    padded = stack_array(U8, LANES * format.pixel_bytes)
+    store_pixels(select(pixels < LANES, padded.address, run.address), words)
+    with when(pixels < LANES):
+        run.copy_from(padded, pixels * format.pixel_bytes)
 
 
 class Block:

@@ -98,6 +98,11 @@ def decode(format: Format, codes: Sequence[Value]) -> list[Value]:
     return [decode_channel(format, channel, code) for channel, code in enumerate(codes)]
 
 
+def linear_to_code(linear: Value) -> Value:
+    """The sRGB code for linear light from 0 to 1."""
+    return round_to_integer(linear_to_srgb(linear))
+
+
 def encode_channel(format: Format, channel: int, value: Value) -> Value:
     bits, top = format.bits[channel], format.max_code(channel)
     match format.encoding:
@@ -111,7 +116,7 @@ def encode_channel(format: Format, channel: int, value: Value) -> Value:
             return select(is_nan(value), math.nan, round_mantissa(maximum(value, 0), bits - 5))
     value = clamp_to_range(format, value)
     if is_srgb(format, channel):
-        return round_to_integer(linear_to_srgb(value))
+        return linear_to_code(value)
     if bits > 22:
         return round_to_integer(value.to(F64) * top)
     return fma(value, top, _ROUNDER).view(I32) - constant(_ROUNDER, F32).view(I32)

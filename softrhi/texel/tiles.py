@@ -9,7 +9,7 @@ they cost without multisampling.
 from dataclasses import dataclass
 
 from softrhi.jit.flow import when
-from softrhi.jit.lanes import I64, LANES, U8, Value, lift
+from softrhi.jit.lanes import BOOL, I64, LANES, U8, Value, constant, lift
 from softrhi.jit.memory import Pointer
 from softrhi.state.formats import Format
 from softrhi.texel.blocks import Block
@@ -54,8 +54,8 @@ class Samples:
         offset = lift(sample, I64).to(I64) * self.layout.sample_bytes
         return Block(self.layout.format, self._address + offset)
 
-    def are_separate(self) -> Value | bool:
-        return self.layout.samples > 1 and self._flag[0] != 0
+    def are_separate(self) -> Value:
+        return self._flag[0] != 0 if self.layout.samples > 1 else constant(False, BOOL)
 
     def separate(self) -> None:
         """Give every sample its own storage, before they come to differ."""

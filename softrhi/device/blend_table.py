@@ -1,0 +1,70 @@
+"""The static blend-state table."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from softrhi.errors import ValidationError
+from softrhi.merger.rows import BLEND_ROW, blend_row
+from softrhi.state.blend import MAX_TARGETS, BlendState, TargetBlend
+from softrhi.state.formats import Encoding, Format
+
+Rows = np.ndarray[Any, np.dtype[np.void]]
+
+_blend_row = lru_cache(1024)(blend_row)
+
+
+class BlendTable:
+    """Each distinct blend state that a device has met, in the order that it met them.
+
+    Every row is an array of its own, so running passes can hold its address while the table grows.
+    """
+
+    def __init__(self) -> None:
+        self._rows: dict[BlendState, Rows] = {}
+
+    def intern(self, state: BlendState) -> Rows:
+        """The state's row, with one record for each target."""
+        row = self._rows.get(state)
+        if row is None:
+            row = np.array([tuple(_blend_row(target)) for target in state.targets], BLEND_ROW)
+            row.flags.writeable = False
+            row = self._rows.setdefault(state, row)
+        return row
+
+    @property
+    def array(self) -> Rows:
+        """The whole table, of shape `(states, 8)`."""
+        return np.array(list(self._rows.values()), BLEND_ROW).reshape(-1, MAX_TARGETS)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __iter__(self) -> Iterator[BlendState]:
+        return iter(list(self._rows))
+
+    def __contains__(self, state: object) -> bool:
+        return state in self._rows
+
+    def __getitem__(self, row: int) -> BlendState:
+        return list(self._rows)[row]
+
+    def __repr__(self) -> str:
+        return f"<BlendTable of {len(self)} states>"
+
+
+def check_blend(what: str, blend: TargetBlend, format: Format, has_second_source: bool) -> None:
+    """Refuse what a target's format, or its source, cannot do."""
+    if blend.op.is_logical and not format.takes_logic_ops:
+        raise ValidationError(
+            f"{what} is {format.name}, but {blend.op} needs an integer or linear normalized format"
+        )
+    if blend.dual_source and not has_second_source and not format.is_integer:
+        raise ValidationError(f"{what} has a src1 factor, but there is no second source for it")
+    if format.encoding is Encoding.SHARED_EXPONENT and blend.write_mask[:3] not in ("rgb", "a", ""):
+        raise ValidationError(
+            f"{what} is {format.name}, whose channels share an exponent: "
+            f"it cannot take the write mask {blend.write_mask!r}"
+        )

@@ -1,0 +1,159 @@
+"""The device."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache, partial
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike
+
+from softrhi import dialects
+from softrhi.device.blend_table import BlendTable
+from softrhi.device.buffer import Buffer
+from softrhi.device.pipeline import Description, Pipeline, program_of
+from softrhi.device.render_pass import RenderPass
+from softrhi.device.target import RenderTarget
+from softrhi.device.texture import Texture, make_texture
+from softrhi.device.tiers import Specialize, Tiered
+from softrhi.device.variant import DrawContext, PassContext, Variant
+from softrhi.jit.launch import MAX_THREADS, Launcher, Scheduler, available_cores
+from softrhi.shader.program import Shader
+from softrhi.state.rasterizer import Topology
+from softrhi.state.render import RenderState
+from softrhi.state.values import flag, integer
+
+_DEFAULT_STATE = RenderState()
+_VARIANTS_IN_MEMORY = 1024
+
+
+class Device:
+    """Owns render targets, buffers, textures and the static blend-state table.
+
+    `threads` defaults to every core. `scheduler` is "threads" for a standard thread pool or "prange"
+    for Numba's. `specialize` pins a tier of the merger with "never" or "always". None of the three
+    changes a byte of the result. With `reversed_z`, 0 is the far plane.
+    """
+
+    def __init__(
+        self,
+        threads: int | None = None,
+        *,
+        scheduler: str = "threads",
+        specialize: str = "auto",
+        reversed_z: bool = False,
+    ) -> None:
+        threads = available_cores() if threads is None else threads
+        self._launcher = Launcher(
+            integer("Device: threads", threads, 1, MAX_THREADS),
+            Scheduler.parse("Device: scheduler", scheduler),
+        )
+        self._specialize = policy = Specialize.parse("Device: specialize", specialize)
+        self._reversed_z = flag("Device: reversed_z", reversed_z)
+        self._blend_states = table = BlendTable()
+
+        @lru_cache(_VARIANTS_IN_MEMORY)
+        def variants(
+            pipeline: Description, context: PassContext, draw: DrawContext
+        ) -> Tiered[Variant]:
+            rows = table.intern(pipeline.blend)
+            return Tiered(policy, partial(Variant, pipeline, context, draw, rows))
+
+        self._variants = variants
+
+    @property
+    def threads(self) -> int:
+        return self._launcher.threads
+
+    @property
+    def reversed_z(self) -> bool:
+        return self._reversed_z
+
+    @property
+    def blend_states(self) -> BlendTable:
+        return self._blend_states
+
+    def __repr__(self) -> str:
+        return (
+            f"Device(threads={self.threads}, scheduler={self._launcher.scheduler!r}, "
+            f"specialize={self._specialize!r}, reversed_z={self.reversed_z})"
+        )
+
+    def create_render_target(
+        self, width: int, height: int, format: str = "rgba8unorm", samples: int = 1
+    ) -> RenderTarget:
+        """A colour target starts as zeros, and a depth target at the far plane."""
+        return RenderTarget(width, height, format, samples, self._launcher, self._reversed_z)
+
+    def create_buffer(self, array: ArrayLike) -> Buffer:
+        """Upload an array once. The buffer goes wherever a draw takes an array."""
+        return Buffer(array)
+
+    def create_texture(
+        self,
+        array: ArrayLike,
+        format: str | None = None,
+        mipmaps: bool | Sequence[ArrayLike] = False,
+        sampler: object = None,
+    ) -> Texture:
+        """The format follows the dtype unless it is given. By default it is linear and clamped."""
+        state = None if sampler is None else dialects.sampler_state(sampler)
+        return make_texture(array, format, mipmaps, state, self._reversed_z)
+
+    def create_pipeline(
+        self,
+        vertex: Shader,
+        fragment: Shader | None = None,
+        *,
+        blend: object = None,
+        depth_stencil: object = None,
+        rasterizer: object = None,
+        topology: str = "triangle-list",
+        sample_mask: int = 0xFFFFFFFF,
+        state: object = None,
+        properties: Mapping[str, Any] | None = None,
+    ) -> Pipeline:
+        """Each state is an object, or text in Unreal's or Unity's words.
+
+        `state` sets all three at once, as a whole ShaderLab pass does, and the others override it.
+        `properties` has the values of ShaderLab's `[_Name]`s.
+        """
+        base = _DEFAULT_STATE if state is None else dialects.render_state(state, properties)
+        description = Description(
+            program_of("vertex", vertex),
+            None if fragment is None else program_of("fragment", fragment),
+            dialects.blend_state(base.blend if blend is None else blend, properties),
+            dialects.depth_stencil_state(
+                base.depth_stencil if depth_stencil is None else depth_stencil, properties
+            ),
+            dialects.rasterizer_state(
+                base.rasterizer if rasterizer is None else rasterizer, properties
+            ),
+            Topology.parse("create_pipeline: topology", topology),
+            integer("create_pipeline: sample_mask", sample_mask, 0, 0xFFFFFFFF),
+        )
+        pipeline = Pipeline(description)
+        self._blend_states.intern(description.blend)
+        return pipeline
+
+    def render_pass(
+        self,
+        targets: Sequence[RenderTarget] | RenderTarget = (),
+        depth: RenderTarget | None = None,
+        *,
+        clear: Any = None,
+        clear_depth: float | Literal["keep"] | None = None,
+        clear_stencil: int | None = None,
+        order: str = "submission",
+    ) -> RenderPass:
+        """Use it in a `with` block, which gives the commands to record.
+
+        `clear` is one colour, or a list with a colour or None for each target. `clear_depth` also
+        zeroes the stencil, unless `clear_stencil` is given. With `order="depth"`, each sample is
+        blended far to near, and the depth target is read-only.
+        """
+        settings = self._launcher, self._compile, self._reversed_z
+        return RenderPass(targets, depth, clear, clear_depth, clear_stencil, order, *settings)
+
+    def _compile(
+        self, pipeline: Pipeline, context: PassContext, draw: DrawContext
+    ) -> Tiered[Variant]:
+        return self._variants(pipeline._description, context, draw)

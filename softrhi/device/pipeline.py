@@ -1,0 +1,91 @@
+"""Pipelines: shaders and render state, checked against each other."""
+
+from dataclasses import dataclass
+
+from softrhi.errors import ArgumentTypeError, ShaderError, ValidationError
+from softrhi.pipeline.varyings import MAX_VARYING_COMPONENTS
+from softrhi.shader.program import Program, Role, Shader, Stage
+from softrhi.shader.uniforms import uniform_packer
+from softrhi.state.blend import BlendState
+from softrhi.state.depth_stencil import DepthStencilState
+from softrhi.state.rasterizer import RasterizerState, Topology
+
+
+@dataclass(frozen=True)
+class Description:
+    """All that a pipeline is. Equal descriptions share their compiled code."""
+
+    vertex: Program
+    fragment: Program | None
+    blend: BlendState
+    depth_stencil: DepthStencilState
+    rasterizer: RasterizerState
+    topology: Topology
+    sample_mask: int
+
+
+def program_of(stage: Stage, shader: object) -> Program:
+    if not isinstance(shader, Shader) or shader.stage != stage:
+        raise ArgumentTypeError(
+            f"create_pipeline: {stage} must be a function decorated with @{stage}, not {shader!r}"
+        )
+    return shader.program
+
+
+def _check_varyings(vertex: Program, fragment: Program) -> None:
+    written = {field.name: field for field in vertex.outputs}
+    read = [field for field in fragment.inputs if field.role is not Role.POSITION]
+    for field in read:
+        reads = f"create_pipeline: `{fragment.name}` reads the varying {field.name!r}"
+        if field.name not in written:
+            raise ShaderError(f"{reads}, which `{vertex.name}` does not return")
+        if field.type != written[field.name].type:
+            raise ShaderError(
+                f"{reads} as a {field.type}, but `{vertex.name}` returns a {written[field.name].type}"
+            )
+    if (components := sum(field.components for field in read)) > MAX_VARYING_COMPONENTS:
+        raise ShaderError(
+            f"create_pipeline: `{fragment.name}` reads {components} components of varyings; "
+            f"the limit is {MAX_VARYING_COMPONENTS}"
+        )
+
+
+class Pipeline:
+    """Shaders with their render state, from `Device.create_pipeline`.
+
+    It takes its formats and sample count from each pass that it is drawn in.
+    """
+
+    def __init__(self, description: Description) -> None:
+        vertex, fragment = description.vertex, description.fragment
+        if fragment is not None:
+            _check_varyings(vertex, fragment)
+        outputs = fragment.outputs if fragment else ()
+        first = next((field for field in outputs if field.role is Role.PLAIN), None)
+        if description.blend.alpha_to_coverage and (first is None or first.dtype.kind != "f"):
+            raise ValidationError(
+                "create_pipeline: alpha-to-coverage needs a fragment shader "
+                "whose first output is a float colour"
+            )
+        self._description = description
+        self._stages = [(p, uniform_packer(p)) for p in (vertex, fragment) if p is not None]
+        self._corners, self._step = description.topology.corners, description.topology.step
+
+    @property
+    def blend(self) -> BlendState:
+        return self._description.blend
+
+    @property
+    def depth_stencil(self) -> DepthStencilState:
+        return self._description.depth_stencil
+
+    @property
+    def rasterizer(self) -> RasterizerState:
+        return self._description.rasterizer
+
+    @property
+    def topology(self) -> Topology:
+        return self._description.topology
+
+    def __repr__(self) -> str:
+        return f"<Pipeline {', '.join(program.name for program, _ in self._stages)}>"

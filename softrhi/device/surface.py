@@ -1,0 +1,74 @@
+"""The tiled memory behind a render target."""
+
+import ctypes
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from softrhi.device.arrays import Array
+from softrhi.jit.launch import Launcher
+from softrhi.jit.memory import address_of, aligned_bytes, structure
+from softrhi.jit.routines import Routine
+from softrhi.merger.transfer import TRANSFER_JOB, clear_tile, read_surface, write_surface
+from softrhi.pipeline.batches import Attachment, RecordedPass, run_pass
+from softrhi.texel.tiles import Layout, tiles_along
+
+_TransferJob = structure(TRANSFER_JOB)
+_Floats, _WORDS = ctypes.c_float * 4, struct.Struct("=4i")
+_TILES_EACH = 32  # what repays waking a thread for a plain copy
+
+
+class Surface:
+    def __init__(self, layout: Layout, width: int, height: int, launcher: Launcher) -> None:
+        self.layout = layout
+        self._width, self._height, self._launcher = width, height, launcher
+        self._tiles = tiles_along(width) * tiles_along(height)
+        self._memory = aligned_bytes(self._tiles * layout.tile_bytes)
+        self._address = address_of(self._memory)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy must find its own address."""
+        return Surface, (self.layout, self._width, self._height, self._launcher), self._memory
+
+    def __setstate__(self, memory: Array) -> None:
+        self._memory[:] = memory
+
+    def attachment(self, clear: Sequence[float] | None) -> Any:
+        """The record through which a pass draws here. It clears to RGBA first, if that is given."""
+        attachment = Attachment(address=self._address, tile_bytes=self.layout.tile_bytes)
+        if clear is not None:
+            attachment.routine = clear_tile(layout=self.layout)  # it must outlive the pass
+            attachment.clear = attachment.routine.address
+            if not self.layout.format.is_integer:
+                clear = _WORDS.unpack(bytes(_Floats(*clear)))
+            attachment.clear_value[:] = clear
+        return attachment
+
+    def fill(self, value: float) -> None:
+        attachments = {0: self.attachment([value] * 4)}
+        run_pass(self._launcher, RecordedPass(self._width, self._height, 1, attachments))
+
+    def read(self, sample: int | None) -> Array:
+        """One sample, or the mean of all."""
+        format = self.layout.format
+        pixels = np.empty((self._height, self._width, format.channels), format.dtype)
+        self._transfer(
+            read_surface(layout=self.layout, resolve=sample is None), pixels, sample or 0
+        )
+        return pixels
+
+    def write(self, pixels: Array) -> None:
+        self._transfer(write_surface(layout=self.layout), pixels, 0)
+
+    def _transfer(self, worker: Routine, pixels: Array, sample: int) -> None:
+        job = _TransferJob(
+            surface=self._address,
+            array=address_of(pixels),
+            width=self._width,
+            height=self._height,
+            tiles_across=tiles_along(self._width),
+            sample=sample,
+        )
+        self._launcher.run(worker, job, self._launcher.workers(self._tiles, _TILES_EACH))

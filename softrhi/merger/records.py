@@ -1,0 +1,88 @@
+"""The records that the tile kernel shares with Python and with the routines that it calls."""
+
+from softrhi.jit.lanes import F32, I32, I64, LANES
+from softrhi.jit.memory import record_type
+from softrhi.raster.records import BATCH_CHUNKS, COVERAGE, FAULT, GEOMETRY_STATE, MAX_SAMPLES
+from softrhi.state.blend import MAX_TARGETS
+from softrhi.texel.tiles import BLOCKS_IN_TILE
+
+DEPTH_SURFACE, STENCIL_SURFACE = MAX_TARGETS, MAX_TARGETS + 1  # after the colour targets
+SURFACES = MAX_TARGETS + 2
+
+# All that a draw's routines read. Its vertex and fragment arguments follow it in memory.
+DRAW = record_type(
+    geometry=GEOMETRY_STATE,
+    shade_fragments=I64,
+    merge_deferred=I64,
+    blend_rows=I64,
+    blend_constant=(F32, 4),
+    stencil_reference=I32,
+    stencil_read_mask=I32,
+    stencil_write_mask=I32,
+    sample_mask=I32,
+    fragment_arguments=I32,  # in bytes from the start of the record
+    sample_counter=I32,  # which of the job's counters gets the samples that pass
+    block_counter=I32,  # and which the blocks that are shaded
+)
+
+SURFACE = record_type(
+    address=I64,
+    tile_bytes=I64,
+    table_merger=I64,
+    clear=I64,  # a routine, or 0 to keep the contents
+    clear_value=(I32, 4),
+)
+
+TILE_JOB = record_type(
+    next_tile=I64,
+    fault=FAULT,
+    tiles_across=I64,
+    tiles=I64,
+    arena=I64,
+    chunks=I64,
+    is_last_batch=I64,
+    cleared=I64,  # a byte for each tile
+    counters=I64,
+    counters_each=I64,  # for each worker
+    scratch=I64,
+    scratch_bytes=I64,
+    samples=I64,
+    fragment_bytes=I64,  # of a deferred fragment, in a pass in depth order
+    depth_key_flip=I64,  # the bits to flip in a depth, so that the farthest sorts first
+    surfaces=(SURFACE, SURFACES),
+    bins=(I32, BATCH_CHUNKS),
+)
+
+TILE_SCRATCH = record_type(
+    coverage=COVERAGE,
+    job=I64,
+    counters=I64,
+    tiles=(I64, SURFACES),  # the address of the current tile in each surface
+    next_fragment=I64,  # where a shader leaves its next deferred fragment
+)
+
+# A shaded block that waits for its turn. A uint32 depth key for each sample of each lane follows,
+# and then the shader's outputs.
+FRAGMENT = record_type(
+    draw=I64,
+    block=I64,
+    serial=I64,  # in submission order
+    farthest=I64,  # its lowest key
+    masks=(I32, MAX_SAMPLES),  # the samples to merge now
+)
+UNCOVERED = 0xFFFFFFFF  # in place of a depth key
+KEPT_FRAGMENTS = 2 * LANES * BLOCKS_IN_TILE
+
+# In a pass in depth order, this follows a worker's TILE_SCRATCH, and the fragments follow it.
+SORT_SCRATCH = record_type(
+    by_block=(I64, KEPT_FRAGMENTS),
+    by_lane=(I64, LANES * KEPT_FRAGMENTS),
+    block_ends=(I64, BLOCKS_IN_TILE),
+    last_keys=(I64, MAX_SAMPLES * LANES),
+    cursors=(I64, LANES),
+    lane_ends=(I64, LANES),
+    fragments=I64,
+    count=I64,
+    floor=I64,
+    cutoff=I64,
+)

@@ -1,0 +1,70 @@
+"""One target's blend state as numbers: a row of the device's table, or constants to generate from."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from softrhi.jit.lanes import I32, Value
+from softrhi.jit.memory import Record, record_type
+from softrhi.state.blend import BlendFactor, BlendOp, TargetBlend
+
+OP_NUMBERS = {op: number for number, op in enumerate(BlendOp)}
+FACTOR_NUMBERS = {factor: number for number, factor in enumerate(BlendFactor)}
+
+_ALPHA_OVER = (BlendOp.ADD, BlendFactor.ONE, BlendFactor.ONE_MINUS_SRC_ALPHA)  # a + (1 - a) * d
+
+
+class Family(IntEnum):
+    REPLACE = 0
+    FACTORS = 1
+    LOGICAL = 2
+    ADVANCED = 3
+
+
+class BlendRow(NamedTuple):
+    """Each field is a Python int if the state is known while generating, or else loaded from a row."""
+
+    family: Value | int
+    op: Value | int
+    src: Value | int
+    dst: Value | int
+    can_overflow: Value | int
+    alpha_op: Value | int
+    alpha_src: Value | int
+    alpha_dst: Value | int
+    alpha_can_overflow: Value | int
+    write_mask: Value | int
+
+
+BLEND_ROW = record_type(**dict.fromkeys(BlendRow._fields, I32))
+
+
+def _can_overflow(op: BlendOp, src: BlendFactor, dst: BlendFactor) -> bool:
+    """Whether inputs from 0 to 1 can give a result outside, which a normalized target must clamp."""
+    if not op.uses_factors:
+        return False
+    if op is not BlendOp.ADD:
+        return True
+    if BlendFactor.ZERO in (src, dst):
+        return False
+    return not (src == f"one-minus-{dst}" or dst == f"one-minus-{src}")
+
+
+def blend_row(blend: TargetBlend) -> BlendRow:
+    if blend.op.is_basic:
+        family = Family.FACTORS if blend.enabled else Family.REPLACE
+    else:
+        family = Family.LOGICAL if blend.op.is_logical else Family.ADVANCED
+    color, alpha = (
+        (OP_NUMBERS[op], FACTOR_NUMBERS[src], FACTOR_NUMBERS[dst])
+        for op, src, dst in (blend.color, blend.alpha)
+    )
+    alpha_overflows = blend.alpha != _ALPHA_OVER and _can_overflow(*blend.alpha)
+    write_mask = sum(1 << "rgba".index(letter) for letter in blend.write_mask)
+    return BlendRow(
+        family, *color, _can_overflow(*blend.color), *alpha, alpha_overflows, write_mask
+    )
+
+
+def load_row(address: Value) -> BlendRow:
+    row = Record(address, BLEND_ROW)
+    return BlendRow(*(row.at(field)[0] for field in BlendRow._fields))

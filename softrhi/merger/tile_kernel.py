@@ -1,0 +1,105 @@
+"""The parallel output merger: a Numba worker that takes whole tiles from an atomic counter.
+
+A tile belongs to one worker from its clear to its last blend. So it stays in that core's cache,
+nothing is locked, and every sample sees its primitives in submission order.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from softrhi.jit.numba_support import (
+    address,
+    array_at,
+    call,
+    elements,
+    fetch_add,
+    inlined,
+    native,
+    record_at,
+)
+from softrhi.merger.records import DRAW, SURFACE, SURFACES, TILE_JOB, TILE_SCRATCH
+from softrhi.raster.records import PAGE
+from softrhi.texel.tiles import TILE_SIZE
+
+_SURFACE_BYTES = SURFACE.itemsize
+_SURFACES_OFFSET = TILE_JOB.fields["surfaces"][1]  # type: ignore[index]
+
+
+@inlined
+def first_page(job: Any, chunk: int, tile: int) -> int:
+    return int(array_at(job.arena, np.int32)[elements(job.bins)[chunk] + 2 * tile])
+
+
+@inlined
+def rasterize(scratch: Any, page: Any) -> int:
+    """Give how many blocks the page covers."""
+    call(record_at(page.draw, DRAW).geometry.rasterize, (address(page), address(scratch.coverage)))
+    return int(scratch.coverage.listed)
+
+
+@inlined
+def shade(scratch: Any, page: Any) -> None:
+    draw = record_at(page.draw, DRAW)
+    passed = call(draw.shade_fragments, (address(page), address(scratch)))
+    counters = array_at(scratch.counters, np.int64)
+    counters[draw.sample_counter] += passed
+    counters[draw.block_counter] += scratch.coverage.listed
+
+
+@native
+def set_window(scratch: Any, left: int, top: int, width: int, height: int) -> None:
+    window = elements(scratch.coverage.window)
+    window[0], window[1], window[2], window[3] = left, top, left + width - 1, top + height - 1
+
+
+@native
+def start_worker(job: Any, worker: int) -> Any:
+    scratch = record_at(job.scratch + worker * job.scratch_bytes, TILE_SCRATCH)
+    scratch.job, scratch.coverage.arena = address(job), job.arena
+    scratch.counters = job.counters + 8 * worker * job.counters_each
+    set_window(scratch, 0, 0, TILE_SIZE, TILE_SIZE)
+    return scratch
+
+
+@native
+def take_tile(job: Any, scratch: Any) -> int:
+    """Claim the next tile that has work, clear it if that is still due, and give it or -1."""
+    while job.fault.count == 0:
+        tile = fetch_add(address(job), 1)
+        if tile >= job.tiles:
+            break
+        chunk = 0
+        while chunk < job.chunks and first_page(job, chunk, tile) == 0:
+            chunk += 1
+        if chunk == job.chunks and not job.is_last_batch:
+            continue  # its clear can wait until a batch needs the tile in cache anyway
+        cleared = array_at(job.cleared, np.uint8)
+        for index in range(SURFACES):
+            surface = record_at(address(job) + _SURFACES_OFFSET + index * _SURFACE_BYTES, SURFACE)
+            start = elements(scratch.tiles)[index] = surface.address + tile * surface.tile_bytes
+            if surface.clear != 0 and not cleared[tile]:
+                call(surface.clear, (start, address(elements(surface.clear_value))))
+        cleared[tile] = 1
+        if chunk < job.chunks:
+            pixel = elements(scratch.coverage.tile_pixel)
+            pixel[0] = tile % job.tiles_across * TILE_SIZE
+            pixel[1] = tile // job.tiles_across * TILE_SIZE
+            return int(tile)
+    return -1
+
+
+def merge_tiles(job_address: int, worker: int) -> int:
+    job = record_at(job_address, TILE_JOB)
+    scratch = start_worker(job, worker)
+    tile = take_tile(job, scratch)
+    while tile >= 0:
+        for chunk in range(job.chunks):
+            offset = first_page(job, chunk, tile)
+            while offset != 0 and job.fault.count == 0:
+                page = record_at(job.arena + 4 * offset, PAGE)
+                if rasterize(scratch, page):
+                    shade(scratch, page)
+                offset = page.next
+        tile = take_tile(job, scratch)
+    return 0

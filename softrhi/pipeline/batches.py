@@ -1,0 +1,176 @@
+"""Runs a recorded pass: geometry until the arena is full, then tiles, and so on to the end."""
+
+import ctypes
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from softrhi.errors import OutOfMemoryError
+from softrhi.jit.launch import Launcher
+from softrhi.jit.memory import ALIGNMENT, address_of, aligned_bytes, structure
+from softrhi.jit.routines import kernel
+from softrhi.merger.records import KEPT_FRAGMENTS, SORT_SCRATCH, TILE_JOB, TILE_SCRATCH
+from softrhi.raster.records import (
+    BATCH_CHUNKS,
+    CHUNK_PRIMITIVES,
+    GEOMETRY_JOB,
+    GEOMETRY_SCRATCH,
+    PAGE,
+)
+from softrhi.texel.tiles import tiles_along
+
+_TARGET_WORDS = 1 << 20  # what one worker bins before tiles take over, so that it stays in cache
+_CLIPPED_WORDS = 1 << 14  # room for the vertices of one clipped primitive
+_ARENA_WORDS = (1 << 31) - 1  # offsets are int32
+_SMALLEST_CHUNK = 512
+_CHUNKS_EACH = 4  # for each thread, so that all finish at about the same time
+
+_GeometryJob, _TileJob = structure(GEOMETRY_JOB), structure(TILE_JOB)
+Attachment = type(_TileJob().surfaces[0])  # a SURFACE record
+
+
+@kernel
+def _geometry_kernel() -> Any:
+    from softrhi.raster.geometry_kernel import process_geometry
+
+    return process_geometry
+
+
+@kernel
+def _tile_kernel() -> Any:
+    from softrhi.merger.tile_kernel import merge_tiles
+
+    return merge_tiles
+
+
+@kernel
+def _depth_order_kernel() -> Any:
+    from softrhi.merger.depth_order import merge_tiles_in_depth_order
+
+    return merge_tiles_in_depth_order
+
+
+class _Workspace(threading.local):
+    """Memory that a thread keeps between passes, since fresh pages cost more than a small frame."""
+
+    def __init__(self) -> None:
+        self._blocks: dict[str, tuple[np.ndarray[Any, Any], int]] = {}
+
+    def get(self, name: str, size: int) -> int:
+        """The address of at least `size` bytes. They may hold anything that was left there."""
+        block, address = self._blocks.get(name, ((), 0))
+        if not size <= len(block) <= 8 * size:
+            block = aligned_bytes(size)
+            self._blocks[name] = block, (address := address_of(block))
+        return address
+
+
+_workspace = _Workspace()
+
+
+class LoopOverrun(Exception):
+    """A shader's loop ran past its budget. The device turns this into a `ShaderError`."""
+
+    def __init__(self, fault: Any) -> None:
+        self.draw: int = fault.draw
+        self.loop: int = fault.loop
+        self.in_fragment_shader = bool(fault.in_fragment_shader)
+
+
+@dataclass
+class RecordedPass:
+    width: int
+    height: int
+    samples: int
+    attachments: Mapping[int, Any]  # by surface number
+    ranges: int = 0  # the address of the RANGE records
+    range_count: int = 0
+    primitives: int = 0
+    counters: int = 0
+    fragment_bytes: int = 0  # of a deferred fragment, in a pass in depth order
+    reversed_z: bool = False
+
+
+def _bin(launcher: Launcher, recorded: RecordedPass, tile_job: Any, start: int, room: int) -> int:
+    """Bin primitives from `start` on, and give the first that did not fit."""
+    left = recorded.primitives - start
+    wanted = max(-(-left // (launcher.threads * _CHUNKS_EACH)), _SMALLEST_CHUNK)
+    chunk_primitives = min(wanted, CHUNK_PRIMITIVES)
+    if recorded.fragment_bytes:
+        chunk_primitives = max(chunk_primitives, -(-left // BATCH_CHUNKS))
+    chunks = min(-(-left // chunk_primitives), BATCH_CHUNKS)
+
+    bins_words = 2 * tile_job.tiles
+    limit_words = 3 * (room + bins_words)
+    share_words = limit_words + bins_words * PAGE.itemsize // 4 + _CLIPPED_WORDS
+    if share_words > _ARENA_WORDS:
+        raise OutOfMemoryError('a pass with order="depth" has more than 2 GiB of geometry')
+    workers = min(launcher.workers(chunks, 1), _ARENA_WORDS // share_words)
+    job = _GeometryJob(
+        ranges=recorded.ranges,
+        range_count=recorded.range_count,
+        start=start,
+        end=recorded.primitives,
+        chunk_primitives=chunk_primitives,
+        tiles_across=tile_job.tiles_across,
+        tiles=tile_job.tiles,
+        arena=_workspace.get("arena", 4 * workers * share_words),
+        share_words=share_words,
+        limit_words=limit_words,
+        target_words=room + bins_words,
+        scratch=_workspace.get("geometry", workers * GEOMETRY_SCRATCH.itemsize),
+    )
+    launcher.run(_geometry_kernel(), job, workers)
+    if job.fault.count:
+        raise LoopOverrun(job.fault)
+
+    for chunk in range(min(job.next_chunk, chunks)):
+        end = min(start + chunk_primitives, recorded.primitives)
+        tile_job.chunks, start = chunk + 1, job.reached[chunk]
+        if start < end:
+            break
+    tile_job.arena, tile_job.bins = job.arena, job.bins
+    return start
+
+
+def run_pass(launcher: Launcher, recorded: RecordedPass) -> np.ndarray[Any, np.dtype[np.int64]]:
+    """Draw the pass, and give the total of each of its counters."""
+    across = tiles_along(recorded.width)
+    tiles = across * tiles_along(recorded.height)
+    workers = launcher.workers(tiles, 2)
+    scratch_bytes = TILE_SCRATCH.itemsize
+    if recorded.fragment_bytes:
+        scratch_bytes += SORT_SCRATCH.itemsize + KEPT_FRAGMENTS * recorded.fragment_bytes
+    scratch_bytes += 2 * ALIGNMENT - scratch_bytes % ALIGNMENT
+    counters = np.zeros((workers, recorded.counters + ALIGNMENT // 8), np.int64)  # no shared lines
+    cleared = ctypes.create_string_buffer(tiles)
+    job = _TileJob(
+        tiles_across=across,
+        tiles=tiles,
+        cleared=ctypes.addressof(cleared),
+        counters=address_of(counters),
+        counters_each=counters.shape[1],
+        scratch=_workspace.get("tiles", workers * scratch_bytes),
+        scratch_bytes=scratch_bytes,
+        samples=recorded.samples,
+        fragment_bytes=recorded.fragment_bytes,
+        depth_key_flip=0 if recorded.reversed_z else 0x7FFFFFFF,
+    )
+    for surface, attachment in recorded.attachments.items():
+        job.surfaces[surface] = attachment
+
+    done, room = 0, _TARGET_WORDS
+    while not job.is_last_batch:
+        if recorded.primitives:
+            done = _bin(launcher, recorded, job, done, room)
+        job.next_tile, job.is_last_batch = 0, done == recorded.primitives
+        if recorded.fragment_bytes and not job.is_last_batch:
+            done, room = 0, 4 * room  # sorting needs all of a tile's primitives at once
+            continue
+        launcher.run(_depth_order_kernel() if job.fragment_bytes else _tile_kernel(), job, workers)
+        if job.fault.count:
+            raise LoopOverrun(job.fault)
+    return counters.sum(axis=0)  # type: ignore[no-any-return]

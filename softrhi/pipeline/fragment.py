@@ -1,0 +1,155 @@
+"""The fragment routine: every stage after coverage, in the spec's order, for one page in one tile."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import reduce
+from operator import or_
+
+from softrhi.jit.flow import Variable, count_up, each_set_bit, when
+from softrhi.jit.lanes import (
+    I32,
+    Value,
+    bitmask,
+    clamp,
+    constant,
+    floor,
+    fma,
+)
+from softrhi.jit.memory import Record
+from softrhi.jit.routines import routine
+from softrhi.merger.depth_stencil import STENCIL_FORMAT, Stencil, Tests, run_tests
+from softrhi.merger.merge import Covered
+from softrhi.merger.records import DEPTH_SURFACE, DRAW, STENCIL_SURFACE, TILE_SCRATCH
+from softrhi.pipeline.fragment_inputs import Fragments, PrimitiveInputs, at_sample
+from softrhi.pipeline.fragment_key import FragmentKey, second_sources
+from softrhi.pipeline.output import Targets, count_samples
+from softrhi.raster.interpolation import Interpolator, Place
+from softrhi.raster.records import LISTED_BLOCKS, PAGE
+from softrhi.shader.lowering import lower
+from softrhi.shader.program import Role
+from softrhi.texel.codec import ALPHA, complete, value_type
+
+Coverage = list[Covered]
+
+
+@contextmanager
+def _if_any(coverage: Coverage) -> Iterator[None]:
+    with when(reduce(or_, (lanes for _, lanes in coverage)) != 0):
+        yield
+
+
+def _keep(coverage: Coverage, sample_bits: Value) -> Coverage:
+    """The samples whose bits are set, in each lane or in all."""
+    return [Covered(s, lanes & bitmask(sample_bits >> s & 1 != 0)) for s, lanes in coverage]
+
+
+class _Stages:
+    """The stages for the blocks of one primitive."""
+
+    def __init__(
+        self, key: FragmentKey, draw: Record, targets: Targets, inside: Interpolator
+    ) -> None:
+        self._key, self._draw, self._targets, self._inside = key, draw, targets, inside
+        self._inputs = PrimitiveInputs(key, inside)
+
+    def run(self, block: Value, coverage: Coverage, passed: Variable) -> None:
+        key, tests = self._key, self._key.tests
+        centres = self._inside.centres(block)
+        depths = [self._inside.depth(at_sample(centres, key.samples, s)) for s, _ in coverage]
+        if key.has_sample_mask:
+            coverage = _keep(coverage, self._draw.sample_mask)
+
+        # Tests come after the shader. They move before it only where nobody could tell.
+        is_late = key.shader_drops_samples or key.writes(Role.DEPTH)
+        if not is_late:
+            coverage = self._test(tests, block, coverage, depths)
+        elif not (key.writes(Role.DEPTH) or tests.uses_stencil):
+            coverage = self._test(tests.read_only(), block, coverage, depths)
+
+        with _if_any(coverage):
+            colors, coverage, shader_depth = self._shade(centres, coverage)
+            depths = depths if shader_depth is None else [shader_depth.splat()] * len(depths)
+            if is_late:
+                coverage = self._test(tests, block, coverage, depths)
+            if key.is_deferred:
+                self._targets.defer(colors, block, coverage, list(map(self._in_range, depths)))
+            else:
+                self._targets.merge(key.outputs, colors, block, coverage)
+                passed.value += count_samples(coverage)
+
+    def _in_range(self, depth: Value) -> Value:
+        limits = self._draw.nested("geometry").at("depth_range")
+        return clamp(depth, limits[0], limits[1])
+
+    def _test(
+        self, tests: Tests, block: Value, coverage: Coverage, depths: Sequence[Value]
+    ) -> Coverage:
+        if self._key.depth_format is None or not (tests.uses_depth or tests.uses_stencil):
+            return coverage
+        draw, front_facing = self._draw, self._inside.front_facing
+        masks = draw.stencil_read_mask, draw.stencil_write_mask
+        stencil = Stencil(draw.stencil_reference, *masks, front_facing)
+        stored_depth = self._targets.block(DEPTH_SURFACE, self._key.depth_format, block)
+        stored_stencil = self._targets.block(STENCIL_SURFACE, STENCIL_FORMAT, block)
+        stored_depth.separate()
+        if tests.uses_stencil:
+            stored_stencil.separate()
+        passing = []
+        for (sample, lanes), depth in zip(coverage, depths, strict=True):
+            blocks = stored_depth[sample], stored_stencil[sample]
+            lanes = run_tests(tests, stencil, blocks, self._in_range(depth), lanes)
+            passing.append(Covered(sample, lanes))
+        return passing
+
+    def _shade(
+        self, centres: Place, coverage: Coverage
+    ) -> tuple[list[list[Value]], Coverage, Value | None]:
+        """Each target's colour, the samples that are left, and the shader's depth if it has one."""
+        key, scratch = self._key, self._targets.scratch
+        if key.program is None:
+            return [], coverage, None
+        fragments = Fragments(key, self._draw, scratch, self._inputs, centres, coverage)
+        outputs, alive = lower(key.program, fragments)
+        special = {field.role: values for field, values in zip(key.program.outputs, outputs)}
+        pairs = second_sources(key.program.outputs).items()
+
+        if key.program.discards:
+            coverage = [Covered(sample, lanes & bitmask(alive)) for sample, lanes in coverage]
+        if Role.SAMPLE_MASK in special:
+            coverage = _keep(coverage, special[Role.SAMPLE_MASK][0].view(I32))
+        if key.alpha_to_coverage:
+            alpha = clamp(complete(outputs[next(iter(pairs))[0]])[ALPHA], 0, 1)
+            coverage = _keep(coverage, (1 << floor(fma(alpha, key.samples, 0.5)).to(I32)) - 1)
+
+        colors = []
+        for (first, second), output in zip(pairs, key.outputs, strict=False):
+            parts = [first] if second is None else [first, second]
+            values = [value for part in parts for value in complete(outputs[part])]
+            colors.append([value.view(value_type(output.format)) for value in values])
+        return colors, coverage, special.get(Role.DEPTH, [None])[0]
+
+
+@routine
+def shade_fragments(page_address: Value, scratch_address: Value, *, key: FragmentKey) -> Value:
+    """Run the blocks that `rasterize` listed, and give how many samples passed."""
+    page = Record(page_address, PAGE, fixed=True)
+    draw = Record(page.draw, DRAW, fixed=True)
+    listed = Record(scratch_address, TILE_SCRATCH, fixed=True).nested("coverage")
+    targets = Targets(scratch_address, draw, key.samples)
+    start, passed = Variable(constant(0, I32)), Variable(constant(0, I32))
+    with each_set_bit(listed.covering) as lane:
+        stages = _Stages(key, draw, targets, Interpolator(listed, page, lane))
+        end = listed.at("ends")[lane]
+        with count_up(start.value, end) as entry:
+            block = listed.at("blocks")[entry].to(I32)
+
+            def covered(sample: Value | int) -> Covered:
+                return Covered(sample, (listed.at("masks") + sample * LISTED_BLOCKS)[entry].to(I32))
+
+            if key.shades_samples:
+                with count_up(0, key.samples) as sample:
+                    stages.run(block, [covered(sample)], passed)
+            else:
+                stages.run(block, [covered(sample) for sample in range(key.samples)], passed)
+        start.value = end
+    return passed.value

@@ -1,0 +1,59 @@
+"""What a fragment routine is specialised on. All other state is data in the draw's record."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from softrhi.merger.depth_stencil import Tests
+from softrhi.pipeline.varyings import VaryingLayout
+from softrhi.shader.program import Field, Interpolation, Program, Role
+from softrhi.state.blend import TargetBlend
+from softrhi.state.formats import Format
+from softrhi.texel.sampling import TextureKey
+
+
+class Output(NamedTuple):
+    """A colour target that the shader writes."""
+
+    format: Format
+    has_second_source: bool
+    blend: TargetBlend | None  # None on the table tier
+
+
+def second_sources(fields: tuple[Field, ...]) -> dict[int, int | None]:
+    """For each colour output's position, that of the next second source after it."""
+    seconds = [index for index, field in enumerate(fields) if field.role is Role.SECOND_SOURCE]
+    return {
+        index: next((second for second in seconds if second > index), None)
+        for index, field in enumerate(fields)
+        if field.role is Role.PLAIN
+    }
+
+
+@dataclass(frozen=True)
+class FragmentKey:
+    program: Program | None
+    textures: tuple[TextureKey, ...]
+    varyings: VaryingLayout
+    samples: int
+    depth_format: Format | None
+    tests: Tests
+    has_sample_mask: bool
+    alpha_to_coverage: bool
+    outputs: tuple[Output, ...]
+    is_deferred: bool  # in a pass in depth order
+
+    def writes(self, role: Role) -> bool:
+        return self.program is not None and any(f.role is role for f in self.program.outputs)
+
+    @property
+    def shades_samples(self) -> bool:
+        if self.program is None or self.samples == 1:
+            return False
+        return "sample_index" in self.program.builtins or any(
+            field.interpolation is Interpolation.PER_SAMPLE for field in self.program.inputs
+        )
+
+    @property
+    def shader_drops_samples(self) -> bool:
+        discards = self.program is not None and self.program.discards
+        return discards or self.alpha_to_coverage or self.writes(Role.SAMPLE_MASK)

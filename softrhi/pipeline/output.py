@@ -1,0 +1,117 @@
+"""The end of the pipeline: colours go to the merger at once, or wait for their turn by depth."""
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import count
+from operator import add
+
+from softrhi.jit.lanes import (
+    I32,
+    LANES,
+    U32,
+    Value,
+    bitmask,
+    constant,
+    count_ones,
+    lanes_of,
+    select,
+)
+from softrhi.jit.memory import Pointer, Record
+from softrhi.jit.routines import routine
+from softrhi.merger.merge import Covered, Source, TableTier, merge_samples, merger
+from softrhi.merger.records import DRAW, FRAGMENT, TILE_JOB, TILE_SCRATCH, UNCOVERED
+from softrhi.merger.rows import BLEND_ROW
+from softrhi.pipeline.fragment_key import Output
+from softrhi.state.formats import Format
+from softrhi.texel.codec import value_type
+from softrhi.texel.tiles import Layout, Samples
+
+
+def count_samples(coverage: Sequence[Covered]) -> Value:
+    return reduce(add, (count_ones(lanes) for _, lanes in coverage))
+
+
+class Targets:
+    """The surfaces of the current tile."""
+
+    def __init__(self, scratch_address: Value, draw: Record, samples: int) -> None:
+        self.scratch = Record(scratch_address, TILE_SCRATCH, fixed=True)
+        self._job = Record(self.scratch.job, TILE_JOB, fixed=True)
+        self._draw, self._samples = draw, samples
+
+    def block(self, surface: int, format: Format, block: Value) -> Samples:
+        return Samples(Layout(format, self._samples), self.scratch.at("tiles")[surface], block)
+
+    def merge(
+        self,
+        outputs: Sequence[Output],
+        colors: Sequence[Sequence[Value]],
+        block: Value,
+        coverage: Sequence[Covered],
+    ) -> None:
+        """A colour has four values, and four more if there is a second source."""
+        for index, (output, color) in enumerate(zip(outputs, colors, strict=True)):
+            row = self._draw.blend_rows + index * BLEND_ROW.itemsize
+            tier = output.blend or TableTier(self._job.nested("surfaces", index).table_merger, row)
+            source = Source(color[:4], color[4:] or None, self._draw.at("blend_constant"))
+            merge_samples(merger(tier, source), self.block(index, output.format, block), coverage)
+
+    def defer(
+        self,
+        colors: Sequence[Sequence[Value]],
+        block: Value,
+        coverage: Sequence[Covered],
+        depths: Sequence[Value],
+    ) -> None:
+        cursor = Record(self.scratch.pointer.address, TILE_SCRATCH).at("next_fragment")
+        address = cursor[0]
+        cursor[0] = address + self._job.fragment_bytes
+        header = Record(address, FRAGMENT)
+        header.at("draw")[0] = self._draw.pointer.address
+        header.at("block")[0] = block.to(address.dtype)
+        keys = _depth_keys(address)
+        if len(coverage) < self._samples:
+            keys.store(constant(UNCOVERED, U32).splat(self._samples * LANES))
+        for (sample, lanes), depth in zip(coverage, depths, strict=True):
+            key = depth.view(U32) ^ self._job.depth_key_flip.to(U32)
+            (keys + sample * LANES).store(select(lanes_of(lanes), key, UNCOVERED))
+        values = (value for color in colors for value in color)
+        for value, place in zip(values, _color_places(address, self._samples), strict=False):
+            place.cast(value.dtype).store(value.splat())
+
+
+def _depth_keys(fragment: Value) -> Pointer:
+    return Pointer(fragment + FRAGMENT.itemsize, U32)
+
+
+def _color_places(fragment: Value, samples: int) -> Iterator[Pointer]:
+    return (_depth_keys(fragment) + vector * LANES for vector in count(samples))
+
+
+def _values(output: Output) -> int:
+    return 8 if output.has_second_source else 4
+
+
+def fragment_bytes(outputs: Sequence[Output], samples: int) -> int:
+    return FRAGMENT.itemsize + (samples + sum(map(_values, outputs))) * LANES * I32.itemsize
+
+
+@routine
+def merge_deferred(
+    fragment: Value, scratch: Value, *, outputs: tuple[Output, ...], samples: int
+) -> Value:
+    """Merge those of a stored fragment's samples that its masks select, and count them."""
+    header = Record(fragment, FRAGMENT, fixed=True)
+    keys = [(_depth_keys(fragment) + sample * LANES).load() for sample in range(samples)]
+    coverage = [
+        Covered(sample, bitmask(key != UNCOVERED) & header.at("masks")[sample])
+        for sample, key in enumerate(keys)
+    ]
+    places = _color_places(fragment, samples)
+    colors = [
+        [next(places).cast(value_type(output.format)).load() for _ in range(_values(output))]
+        for output in outputs
+    ]
+    targets = Targets(scratch, Record(header.draw, DRAW, fixed=True), samples)
+    targets.merge(outputs, colors, header.block, coverage)
+    return count_samples(coverage)

@@ -1,0 +1,83 @@
+"""The vertex routine: fetch, shade, project and store, 16 vertices at a time."""
+
+from dataclasses import dataclass
+
+from softrhi.jit.flow import count_up
+from softrhi.jit.lanes import BOOL, F32, I32, I64, LANES, Value, constant, lane_index
+from softrhi.jit.memory import ROW, Pointer, Record
+from softrhi.jit.routines import routine
+from softrhi.merger.records import DRAW
+from softrhi.pipeline.arguments import Arguments
+from softrhi.pipeline.varyings import VaryingLayout
+from softrhi.raster.projection import project
+from softrhi.raster.records import (
+    GEOMETRY_JOB,
+    GEOMETRY_SCRATCH,
+    GEOMETRY_STATE,
+    LISTED_VERTICES,
+    POSITION_WORDS,
+)
+from softrhi.shader.lowering import lower
+from softrhi.shader.program import Field, Program, Role
+from softrhi.texel.sampling import TextureKey
+
+
+@dataclass(frozen=True)
+class VertexKey:
+    """All that a vertex routine is specialised on."""
+
+    program: Program
+    textures: tuple[TextureKey, ...]
+    per_instance: tuple[str, ...]  # the attributes that go by instance
+    varyings: VaryingLayout
+
+
+class _Vertices(Arguments):
+    """The shader's environment for the 16 listed vertices from `first` on."""
+
+    def __init__(self, key: VertexKey, draw: Value, scratch: Record, first: Value) -> None:
+        fault = Record(scratch.job, GEOMETRY_JOB).at("fault")
+        arguments = draw + DRAW.itemsize
+        super().__init__(key.program, key.textures, arguments, draw, fault, is_fragment=False)
+        self._per_instance, self._scratch, self._first = key.per_instance, scratch, first
+        self.active = lane_index() < (scratch.vertex_count - first).to(I32)
+
+    def builtin(self, name: str) -> Value:
+        return (self._scratch.at(name) + self._first).load().view(I32)
+
+    def input(self, field: Field) -> list[Value]:
+        by = "instance_index" if field.name in self._per_instance else "vertex_index"
+        elements = self._scratch.at(by) + self._first
+        starts = [elements[lane].to(I64) * field.components for lane in range(LANES)]
+        words = Pointer(self.binding(field).address, I32 if field.dtype == BOOL else field.dtype)
+        rows = (words + word for word in range(0, field.components, ROW))
+        columns = [column for row in rows for column in row.gather_rows(starts)]
+        return [column.to(field.dtype) for column in columns[: field.components]]
+
+
+def as_word(value: Value) -> Value:
+    return (value.to(I32) if value.dtype == BOOL else value).view(F32)
+
+
+@routine
+def shade_vertices(draw: Value, work: Value, *, key: VertexKey) -> None:
+    state = Record(draw, GEOMETRY_STATE, fixed=True)
+    scratch = Record(work, GEOMETRY_SCRATCH, fixed=True)
+    layout = key.varyings
+    vertices = Pointer(Record(scratch.job, GEOMETRY_JOB, fixed=True).arena, F32)
+    with count_up(0, scratch.vertex_count, LANES) as first:
+        outputs = lower(key.program, _Vertices(key, draw, scratch, first)).outputs
+        words = [constant(1, F32)] * layout.vertex_words  # 1 is the default point size
+        for field, values in zip(key.program.outputs, outputs, strict=True):
+            if field.role is Role.POSITION:
+                position = [value.splat() for value in values]
+                words[:POSITION_WORDS] = project(state, position)
+                for axis, value in enumerate(position):
+                    (scratch.at("clip_position") + axis * LISTED_VERTICES + first).store(value)
+            if field.role is Role.POINT_SIZE and layout.has_point_size:
+                words[POSITION_WORDS] = values[0]
+            for word, value in zip(layout.words(field), values, strict=False):
+                words[word] = as_word(value)
+        out = vertices + scratch.first_vertex + first * layout.vertex_words
+        for word in range(0, layout.vertex_words, ROW):
+            (out + word).scatter_rows(layout.vertex_words, words[word : word + ROW])
