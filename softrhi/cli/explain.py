@@ -90,7 +90,7 @@ def _states(source: str, properties: dict[str, Any], chosen: str | None) -> dict
 
     text = source
     if source == "-":
-        text = click.get_text_stream("stdin", "utf-8", errors="replace").read()
+        text = click.open_file("-", encoding="utf-8", errors="replace").read()
     elif source.lower().endswith(".shader") or os.path.isfile(source):
         text = read_file(source)
 

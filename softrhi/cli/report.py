@@ -26,6 +26,8 @@ def describe(title: str, state: Any, reversed_z: bool) -> str:
     sections = {}
     if isinstance(blend, rhi.BlendState):
         sections |= {label: equations(target) for label, target in target_groups(blend).items()}
+        if blend.alpha_to_coverage:
+            sections["Alpha-to-coverage"] = ["target 0's s.a is the share of samples drawn"]
         sections["Draw order"] = list(_order(state, blend))
     sections["ShaderLab"] = _translated(rhi.shaderlab.to_text, state, "cw")
     sections["Unreal"] = _translated(rhi.unreal.to_text, state, "ccw")

@@ -53,7 +53,7 @@ def _cover(uv: vec2) -> Corner:
 @fragment
 def _backdrop(at: Corner, *, fade: float) -> vec4:
     """Stripes on a colour ramp. `fade` takes alpha, and the colour with it, to 0 on the right."""
-    stripe = 0.55 if fract((at.uv.x + at.uv.y) * 3.0) < 0.5 else 1.0
+    stripe = 0.55 if fract((at.uv.x + at.uv.y) * 3.0 + 0.01) < 0.5 else 1.0
     color = vec3(0.9 - 0.6 * at.uv.y, 0.7, 0.3 + 0.6 * at.uv.y) * stripe
     return vec4(color, 1.0) * (1.0 - fade * at.uv.x)
 

@@ -72,6 +72,20 @@ def test_the_rule_agrees_with_brute_force_for_logic_ops(op):
     assert (order_dependence(target) is Order.INDEPENDENT) == commutes
 
 
+@pytest.mark.parametrize("mask", ["rgba", "rgb", "a"])
+@pytest.mark.parametrize("op", [op for op in OPS if op.is_advanced])
+def test_the_rule_agrees_with_the_merger_for_advanced_ops(op, mask):
+    start, one, other = layers = np.random.default_rng(3).random((3, 16, 16, 4), np.float32)
+    layers[..., :3] *= layers[..., 3:]
+    state = rhi.BlendState(op=op, write_mask=mask)
+    forwards, backwards = (
+        rhi.blend(second, rhi.blend(first, start, state), state)
+        for first, second in ((one, other), (other, one))
+    )
+    commutes = np.allclose(forwards, backwards, rtol=0, atol=1e-4)
+    assert (order_dependence(state.targets[0]) is Order.INDEPENDENT) == commutes
+
+
 @pytest.mark.parametrize(
     ("text", "verdict"),
     [
