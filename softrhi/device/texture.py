@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softrhi.errors import ArgumentTypeError, OutOfMemoryError, ValidationError
+from softrhi.device.arrays import allocating, as_numbers
+from softrhi.dialects import sampler_state
+from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.jit.memory import address_of
 from softrhi.state.formats import FORMATS, Format, find_format
 from softrhi.state.sampler import SamplerState
-from softrhi.state.values import flag, instance
+from softrhi.state.values import flag
 from softrhi.texel.codec import ALPHA
 from softrhi.texel.layout import MAX_SIZE, Array, Storage, level_sizes
 from softrhi.texel.mipmaps import downsample
@@ -38,7 +40,7 @@ class Texture:
 
     def __init__(self, storage: Storage, sampler: SamplerState, reversed_z: bool) -> None:
         self._storage, self._reversed_z = storage, reversed_z
-        self._sampler = instance("sampler", sampler, SamplerState)
+        self._sampler = sampler
         self._key = texture_key(storage, sampler, reversed_z)
         self._pairs = storage.pairs if self._key.paired else None
         self._descriptor = describe(storage, self._pairs, sampler)
@@ -67,9 +69,9 @@ class Texture:
     def sampler(self) -> SamplerState:
         return self._sampler
 
-    def with_sampler(self, state: SamplerState) -> Texture:
+    def with_sampler(self, state: object) -> Texture:
         """The same texels, not a copy of them, sampled another way."""
-        return Texture(self._storage, state, self._reversed_z)
+        return Texture(self._storage, sampler_state(state), self._reversed_z)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy must describe its own texels: a descriptor holds their address."""
@@ -106,22 +108,16 @@ def make_texture(
         )
     else:
         levels = len(sizes)
-    try:
+    with allocating(_CALL):
         storage = _store(images, chosen, levels)
-    except MemoryError:
-        raise OutOfMemoryError(f"{_CALL}: no memory for {width}x{height} {chosen.name}") from None
     return Texture(storage, _DEFAULT_SAMPLER if sampler is None else sampler, reversed_z)
 
 
 def _as_image(what: str, array: ArrayLike) -> Array:
     """An array of shape (height, width, channels)."""
-    try:
-        image = np.asarray(array)
-    except ValueError as error:
-        raise ValidationError(f"{what} is not rectangular: {error}") from None
-    if image.dtype.kind not in "uif":
-        found = f"an array of {image.dtype}" if image.ndim else type(array).__name__
-        raise ArgumentTypeError(f"{what} must be an array of integers or floats, not {found}")
+    image = as_numbers(what, array)
+    if image.dtype.kind == "b":
+        raise ArgumentTypeError(f"{what} is bool; convert it to uint8 or float32")
     if image.ndim < 2 or image.shape[2:] not in [(), (1,), (2,), (3,), (4,)]:
         raise ValidationError(
             f"{what} must have shape (height, width) or (height, width, 1 to 4), not {image.shape}"

@@ -143,10 +143,7 @@ class SampledTexture:
     def sample_compare(self, uv: Pair, reference: Value) -> Value:
         """The filtered share of texels for which `reference OP texel` holds."""
         format, compare = self.key.format, self.key.compare
-        if compare is None:
-            raise ValidationError(
-                'sample_compare needs a sampler that compares, such as SamplerState(compare="less")'
-            )
+        assert compare is not None, "a draw checks its samplers"
         if format.is_integer:
             raise ValidationError(f"sample_compare cannot compare the integers of {format.name}")
         reference = clamp_to_range(format, reference)
