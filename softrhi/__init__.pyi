@@ -1,6 +1,8 @@
 from .device.buffer import Buffer as Buffer
 from .device.commands import Commands as Commands
 from .device.device import Device as Device
+from .device.images import blend as blend
+from .device.images import composite as composite
 from .device.pipeline import Pipeline as Pipeline
 from .device.target import RenderTarget as RenderTarget
 from .device.texture import Texture as Texture

@@ -16,7 +16,11 @@ from softrhi.device.texture import Texture, make_texture
 from softrhi.device.tiers import Specialize, Tiered
 from softrhi.device.variant import DrawContext, PassContext, Variant
 from softrhi.jit.launch import MAX_THREADS, Launcher, Scheduler, available_cores
+from softrhi.jit.routines import Routine
+from softrhi.merger.images import blend_images
 from softrhi.shader.program import Shader
+from softrhi.state.blend import TargetBlend
+from softrhi.state.formats import Format
 from softrhi.state.rasterizer import Topology
 from softrhi.state.render import RenderState
 from softrhi.state.values import flag, integer
@@ -57,7 +61,13 @@ class Device:
             rows = table.intern(pipeline.blend)
             return Tiered(policy, partial(Variant, pipeline, context, draw, rows))
 
-        self._variants = variants
+        @lru_cache(_VARIANTS_IN_MEMORY)
+        def image_mergers(formats: tuple[Format, ...], blend: TargetBlend) -> Tiered[Routine]:
+            return Tiered(
+                policy, lambda own: blend_images(formats=formats, blend=blend if own else None)
+            )
+
+        self._variants, self._image_mergers = variants, image_mergers
 
     @property
     def threads(self) -> int:

@@ -25,11 +25,15 @@ class Tiered(Generic[Code]):
         self._policy, self._build = policy, build
         self._built: dict[bool, Code] = {}
 
-    def current(self) -> Code:
+    @property
+    def is_specialised(self) -> bool:
+        """Once true, it stays true."""
         if self._policy is Specialize.AUTO:
-            specialised = self.blocks >= BLOCKS_THAT_REPAY
-        else:
-            specialised = self._policy is Specialize.ALWAYS
+            return self.blocks >= BLOCKS_THAT_REPAY
+        return self._policy is Specialize.ALWAYS
+
+    def current(self) -> Code:
+        specialised = self.is_specialised
         if specialised not in self._built:
             self._built.setdefault(specialised, self._build(specialised))
         return self._built[specialised]

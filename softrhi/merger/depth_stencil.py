@@ -80,8 +80,9 @@ def _test_stencil(
 
     passes, new = run(tests.front)
     if tests.back != tests.front:
-        back = run(tests.back)
-        passes, new = (select(stencil.front_facing, *pair) for pair in zip((passes, new), back))
+        back_passes, back_new = run(tests.back)
+        passes = select(stencil.front_facing, passes, back_passes)
+        new = select(stencil.front_facing, new, back_new)
     if (tests.front, tests.back) != (tests.read_only().front, tests.read_only().back):
         block.update([new & stencil.write_mask | stored & ~stencil.write_mask], lanes_of(covered))
     return covered & passes

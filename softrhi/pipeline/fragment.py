@@ -110,7 +110,7 @@ class _Stages:
             return [], coverage, None
         fragments = Fragments(key, self._draw, scratch, self._inputs, centres, coverage)
         outputs, alive = lower(key.program, fragments)
-        special = {field.role: values for field, values in zip(key.program.outputs, outputs)}
+        special = dict(zip((field.role for field in key.program.outputs), outputs, strict=True))
         pairs = second_sources(key.program.outputs).items()
 
         if key.program.discards:

@@ -47,27 +47,25 @@ def pack(format: Format, codes: Sequence[Value]) -> list[Value]:
     return [reduce(or_, (part << 8 * channel for channel, part in enumerate(parts))).splat()]
 
 
-def load_pixels(format: Format, address: Value) -> list[Value]:
-    """The words of 16 consecutive pixels of an array."""
-    count = _word_count(format)
+def load_run(format: Format, run: Pointer, pixels: Value | int) -> list[Value]:
+    """The words of up to 16 consecutive pixels of an array. A short run goes through the stack."""
+    address, count = run.address, _word_count(format)
+    if isinstance(pixels, Value):
+        padded = stack_array(U8, LANES * format.pixel_bytes)
+        with when(pixels < LANES):
+            padded.copy_from(run, pixels * format.pixel_bytes)
+        address = select(pixels < LANES, padded.address, address)
     return deinterleave(Pointer(address, _word_type(format)).load(count * LANES), count)
 
 
-def store_pixels(address: Value, words: Sequence[Value]) -> None:
-    Pointer(address, words[0].dtype).store(interleave(words))
-
-
-def load_run(format: Format, run: Pointer, pixels: Value) -> list[Value]:
-    """The words of up to 16 pixels of an array. A short run goes through the stack."""
+def store_run(format: Format, run: Pointer, pixels: Value | int, words: Sequence[Value]) -> None:
+    if not isinstance(pixels, Value):
+        run.cast(words[0].dtype).store(interleave(words))
+        return
     padded = stack_array(U8, LANES * format.pixel_bytes)
-    with when(pixels < LANES):
-        padded.copy_from(run, pixels * format.pixel_bytes)
-    return load_pixels(format, select(pixels < LANES, padded.address, run.address))
-
-
-def store_run(format: Format, run: Pointer, pixels: Value, words: Sequence[Value]) -> None:
-    padded = stack_array(U8, LANES * format.pixel_bytes)
-    store_pixels(select(pixels < LANES, padded.address, run.address), words)
+    store_run(
+        format, Pointer(select(pixels < LANES, padded.address, run.address), U8), LANES, words
+    )
     with when(pixels < LANES):
         run.copy_from(padded, pixels * format.pixel_bytes)
 
