@@ -18,7 +18,8 @@ MAX_PRIMITIVES = 1 << 40  # in one pass, with every instance counted
 
 Compiler = Callable[[Pipeline, PassContext, DrawContext], Tiered[Variant]]
 
-assert RANGE.names == ("draw", "indices", "first", "primitives", "start", "end")
+_RANGE_FIELDS = ("draw", "indices", "first", "primitives", "start", "end")
+assert RANGE.names == _RANGE_FIELDS
 
 
 class Recording:
@@ -94,7 +95,7 @@ class Recording:
         self._draws += bytes(ALIGNMENT)  # shaders read the last uniform as a whole row
         draws = address_of(np.frombuffer(self._draws, np.uint8))
         ranges = np.array(self._ranges, np.int64)
-        ranges[:: len(RANGE)] += draws
+        ranges[:: len(_RANGE_FIELDS)] += draws
         variants = [variant for _, variant, _ in self._variants.values()]
         for variant in variants:
             for target, merger in enumerate(variant.table_mergers):
@@ -104,7 +105,7 @@ class Recording:
             self._context.samples,
             attachments,
             address_of(ranges),
-            len(ranges) // len(RANGE),
+            len(ranges) // len(_RANGE_FIELDS),
             self._primitives,
             self._counters,
             max([variant.fragment_bytes for variant in variants], default=0),

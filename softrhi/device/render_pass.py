@@ -69,7 +69,7 @@ def _clear_color(what: str, color: object, format: Format, is_shared: bool) -> l
 
 def _clear_colors(clear: Any, colors: list[RenderTarget]) -> list[list[float] | None]:
     is_list = (
-        hasattr(clear, "__iter__") and not isinstance(clear, str) and getattr(clear, "ndim", 1)
+        hasattr(clear, "__iter__") and not isinstance(clear, str) and getattr(clear, "ndim", 1) > 0
     )
     entries = list(clear) if is_list else []
     numbers_for_each = len(entries) == len(colors) != 4 and all(

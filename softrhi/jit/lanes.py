@@ -9,7 +9,9 @@ Every operation gives the same bits on every CPU: IEEE arithmetic, and no fusing
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -18,6 +20,7 @@ from llvmlite import ir
 from softrhi.jit.emitter import DType, emitter, llvm_type
 
 LANES = 16
+_SHARED_CONSTANTS = 4096  # llvmlite is slow to make and print a constant, but keeps its text
 
 BOOL, F16, F32, F64 = (np.dtype(name) for name in ("?", "f2", "f4", "f8"))
 I8, I16, I32, I64 = (np.dtype(f"i{size}") for size in (1, 2, 4, 8))
@@ -78,7 +81,7 @@ class Value:
     __radd__, __rsub__, __rmul__ = _reflected(__add__), _reflected(__sub__), _reflected(__mul__)
     __rand__, __ror__, __rxor__ = _reflected(__and__), _reflected(__or__), _reflected(__xor__)
     __rlshift__, __rrshift__ = _reflected(__lshift__), _reflected(__rshift__)
-    __rtruediv__ = _reflected(__truediv__)
+    __rtruediv__, __rfloordiv__ = _reflected(__truediv__), _reflected(__floordiv__)
     __lt__, __le__ = _comparison("<"), _comparison("<=")
     __gt__, __ge__ = _comparison(">"), _comparison(">=")
     __eq__: Callable[[Value, Any], Value] = _comparison("==")  # type: ignore[assignment]
@@ -130,11 +133,12 @@ class Value:
         if self.lanes == lanes:
             return self
         assert self.lanes == 1, f"cannot broadcast {self.lanes} lanes to {lanes}"
-        vector = llvm_type(self.dtype, lanes)
         if isinstance(self.ir, ir.Constant):
-            return Value(vector([self.ir] * lanes), self.dtype, True)
-        empty = vector(ir.Undefined)
-        first = compute(lambda to: to.insert_element(empty, self.ir, _index(0)), self.dtype, self)
+            return Value(_vector((self.ir,) * lanes), self.dtype, True)
+        empty = llvm_type(self.dtype, lanes)(ir.Undefined)
+        first = compute(
+            lambda to: to.insert_element(empty, self.ir, _scalar(0, I32)), self.dtype, self
+        )
         return first.shuffle([0] * lanes)
 
     def lane(self, index: Value | int) -> Value:
@@ -158,20 +162,29 @@ def compute(build: Callable[[Any], Any], dtype: DType, *operands: Value) -> Valu
     return Value(build(emitter().prologue if invariant else emitter().body), dtype, invariant)
 
 
-def _index(number: int) -> Any:
-    return llvm_type(I32)(number)
+def _scalar(value: float, dtype: DType) -> Any:
+    return _shared_scalar(value, math.copysign(1, value), dtype)  # 0.0 and -0.0 are equal keys
+
+
+@lru_cache(_SHARED_CONSTANTS)
+def _shared_scalar(value: float, sign: float, dtype: DType) -> Any:
+    scalar = llvm_type(dtype)
+    if dtype.kind == "f":
+        return scalar(float(value))
+    assert value == int(value), f"{value} is not a {dtype}"
+    return scalar(int(value) & ((1 << scalar.width) - 1))
+
+
+@lru_cache(_SHARED_CONSTANTS)
+def _vector(scalars: tuple[Any, ...]) -> Any:
+    return ir.VectorType(scalars[0].type, len(scalars))(list(scalars))
 
 
 def constant(value: float | Sequence[float], dtype: DType) -> Value:
     """One number, or a vector of them. Integers wrap into the type."""
     if isinstance(value, Sequence):
-        vector = llvm_type(dtype, len(value))([constant(part, dtype).ir for part in value])
-        return Value(vector, dtype, True)
-    if dtype.kind == "f":
-        return Value(llvm_type(dtype)(float(value)), dtype, True)
-    assert value == int(value), f"{value} is not a {dtype}"
-    scalar = llvm_type(dtype)
-    return Value(scalar(int(value) & ((1 << scalar.width) - 1)), dtype, True)
+        return Value(_vector(tuple(_scalar(part, dtype) for part in value)), dtype, True)
+    return Value(_scalar(value, dtype), dtype, True)
 
 
 def lift(operand: Operand, dtype: DType) -> Value:

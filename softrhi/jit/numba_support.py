@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
@@ -15,6 +16,8 @@ from numba.extending import intrinsic
 from softrhi.jit.emitter import word_function
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+wide = cast(Callable[[Any], int], np.int64)  # in a kernel, `int()` would keep a narrow type
 
 _OPTIONS = {"error_model": "numpy", "boundscheck": False, "_nrt": False}
 

@@ -13,7 +13,16 @@ import numpy as np
 
 from softrhi.jit.lanes import LANES
 from softrhi.jit.memory import ALIGNMENT
-from softrhi.jit.numba_support import address, array_at, call, elements, inlined, native, record_at
+from softrhi.jit.numba_support import (
+    address,
+    array_at,
+    call,
+    elements,
+    inlined,
+    native,
+    record_at,
+    wide,
+)
 from softrhi.merger.records import (
     DRAW,
     FRAGMENT,
@@ -68,7 +77,7 @@ def _depths(fragment: Any) -> Any:
 
 @inlined
 def _key(depth: Any, number: int) -> int:
-    return int(np.int64(depth) << 32 | number)
+    return wide(depth) << 32 | number
 
 
 @native

@@ -88,7 +88,7 @@ def composite_images(
 
     def compute(*images: Words) -> Words:
         bottom, top = map(_color, formats, images)
-        mixed = mix_straight(op and OP_NUMBERS[op], top, bottom)
+        mixed = mix_straight(None if op is None else OP_NUMBERS[op], top, bottom)
         pairs = zip(bottom, straight(mixed), strict=False)
         colors = [select(top[ALPHA] == 0, *pair) for pair in pairs]
         return pack(formats[0], encode(formats[0], [*colors, mixed[ALPHA]]))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from softrhi.jit.lanes import LANES
-from softrhi.jit.numba_support import address, array_at, elements, native, record_at
+from softrhi.jit.numba_support import address, array_at, elements, native, record_at, wide
 from softrhi.raster.records import GEOMETRY_STATE, RANGE, SEEN_VERTICES
 
 _RANGE_BYTES = RANGE.itemsize
@@ -46,12 +46,12 @@ def _list_vertices(scratch: Any, words: int, source: Any, first: int, count: int
     lowest = highest = indices[0]
     for step in range(count):
         lowest, highest = min(lowest, indices[step]), max(highest, indices[step])
-    spread = np.int64(highest) - np.int64(lowest) + 1
+    spread = wide(highest) - wide(lowest) + 1
     if 4 * spread <= 3 * count:  # shading the whole run beats looking each index up
-        shift = base + (start - np.int64(lowest)) * words
+        shift = base + (start - wide(lowest)) * words
         for step in range(count):
-            out[step] = shift + np.int64(indices[step]) * words
-        _list_run(scratch, np.int64(lowest), spread)
+            out[step] = shift + wide(indices[step]) * words
+        _list_run(scratch, wide(lowest), spread)
         return
 
     # A direct-mapped cache. It is never cleared: a stale slot fails the check against the list.

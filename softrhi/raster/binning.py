@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from softrhi.jit.lanes import LANES
-from softrhi.jit.numba_support import address, array_at, elements, inlined, native, record_at
+from softrhi.jit.numba_support import address, array_at, elements, inlined, native, record_at, wide
 from softrhi.raster.records import EDGE_SHIFT, PAGE, SUBPIXELS
 from softrhi.texel.tiles import TILE_SIZE
 
@@ -75,7 +75,7 @@ def _bin_in_box(job: Any, scratch: Any, state: Any, box: int, entry: Any) -> Non
 @inlined
 def bin_primitive(job: Any, scratch: Any, state: Any, slot: int, index: int, sides: int) -> None:
     """Bin the primitive in a slot of the scratch. `sides` has a bit for each wireframe side."""
-    corners, box = elements(scratch.corners), np.int64(elements(scratch.boxes)[slot])
+    corners, box = elements(scratch.corners), wide(elements(scratch.boxes)[slot])
     a, b, c = corners[3 * slot], corners[3 * slot + 1], corners[3 * slot + 2]
     if state.is_wireframe:
         for side in range(3):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from softrhi.jit.lanes import LANES
-from softrhi.jit.numba_support import address, array_at, call, elements, native
+from softrhi.jit.numba_support import address, array_at, call, elements, native, wide
 from softrhi.raster.projection import SMALLEST_W, plane_distances
 from softrhi.raster.records import POSITION_WORDS
 
@@ -84,7 +84,7 @@ def clip(scratch: Any, state: Any, arena: int, primitive: int) -> int:
         polygon[corner, 4], polygon[corner, 5] = corner == 1, corner == 2
     w1, w2 = polygon[1, 3], polygon[2, 3]
 
-    count = np.int64(state.corners)
+    count = wide(state.corners)
     for plane in range(_PLANES):
         if state.clip_planes >> plane & 1:
             count = _clip_to_plane(state, plane, polygon, count, spare)
@@ -101,4 +101,4 @@ def clip(scratch: Any, state: Any, arena: int, primitive: int) -> int:
         w, weight1, weight2 = polygon[index, 3], polygon[index, 4], polygon[index, 5]
         weights = weight1, weight2, weight1 * w1 / w, weight2 * w2 / w
         _write_varyings(state, arena, corners, weights, scratch.used + index * state.vertex_words)
-    return int(count)
+    return count

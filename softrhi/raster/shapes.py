@@ -242,10 +242,10 @@ def _diamond_edges(start: Corner, end: Corner) -> list[Edge]:
     forward = select(select(x_major, x, y) > 0, 1, -1)
     ahead = select(x_major, forward, 0), select(x_major, 0, forward)
 
-    def stop(corner: Corner) -> list[Value]:
+    def stop(corner: Corner) -> tuple[Value, Value]:
         off_x, off_y = ((part & (SUBPIXELS - 1)) - HALF_PIXEL for part in (corner.x, corner.y))
         inside = abs(off_x) + abs(off_y) < HALF_PIXEL + (off_y > 0).to(I32)
-        return [corner.x - select(inside, off_x, 0), corner.y - select(inside, off_y, 0)]
+        return corner.x - select(inside, off_x, 0), corner.y - select(inside, off_y, 0)
 
     turn = select(x_major, forward, -forward)  # so that (a, b) points down, or to the right
     a, b = -y * turn, x * turn
