@@ -1,3 +1,5 @@
+from . import shaderlab as shaderlab
+from . import unreal as unreal
 from .device.buffer import Buffer as Buffer
 from .device.commands import Commands as Commands
 from .device.device import Device as Device
@@ -6,8 +8,6 @@ from .device.images import composite as composite
 from .device.pipeline import Pipeline as Pipeline
 from .device.target import RenderTarget as RenderTarget
 from .device.texture import Texture as Texture
-from . import shaderlab as shaderlab
-from . import unreal as unreal
 from .dialects import blend_state as blend_state
 from .dialects import depth_stencil_state as depth_stencil_state
 from .dialects import rasterizer_state as rasterizer_state

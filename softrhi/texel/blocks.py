@@ -94,10 +94,13 @@ class Block:
     ) -> None:
         """Store the covered lanes of the channels whose bits are set. The rest keep every bit."""
         old, new = self.load(), pack(self.format, codes)
-        written = [(lift(write_mask, I32) >> channel & 1) != 0 for channel in range(len(codes))]
-        if _shares_word(self.format):
-            bits = pack(self.format, [select(channel, 0xFF, 0) for channel in written])[0]
-            new = [new[0] & bits | old[0] & ~bits]
-        else:
-            new = [select(*choice) for choice in zip(written, new, old, strict=True)]
+        if isinstance(write_mask, Value) or write_mask != ALL_CHANNELS:
+            new = self._masked(new, old, lift(write_mask, I32))
         self.store([select(covered, *choice) for choice in zip(new, old, strict=True)])
+
+    def _masked(self, new: list[Value], old: list[Value], write_mask: Value) -> list[Value]:
+        written = [write_mask >> channel & 1 != 0 for channel in range(self.format.channels)]
+        if not _shares_word(self.format):
+            return [select(*choice) for choice in zip(written, new, old, strict=True)]
+        [bits] = pack(self.format, [select(channel, 0xFF, 0) for channel in written])
+        return [new[0] & bits | old[0] & ~bits]
