@@ -10,7 +10,7 @@ from softrhi.jit.lanes import F32, I32
 from softrhi.shader import builder, operators
 from softrhi.shader.diagnostics import Mistake, suggestion
 from softrhi.shader.ir import Constant, Read, Scalar, Uniform
-from softrhi.shader.types import Numeric, Struct, Type, vector
+from softrhi.shader.types import ArrayType, Numeric, Struct, Type, vector
 from softrhi.shader.values import (
     Typed,
     cast,
@@ -78,6 +78,8 @@ def _position(value: object, index: object) -> int | None:
     """The index, if it is known while compiling."""
     index_scalar(index)
     position, of = known(index), type_of(value)
+    if not of.members:
+        raise Mistake(f"{of} has no items")
     if position is not None and not 0 <= position < len(of.members):
         raise Mistake(f"the index is outside the {len(of.members)} items of {of}")
     return None if position is None else int(position)
@@ -93,29 +95,25 @@ def _stored_at(parts: Sequence[Scalar]) -> int | tuple[int, ...] | None:
 
 
 def item(value: object, index: object) -> object:
-    items = members(value)
     if (position := _position(value, index)) is not None:
-        return items[position]
-    if not items:
-        raise Mistake("cannot index an empty tuple")
-    element = common_type(type_of(value).members)
-    choices = [convert(each, element).parts for each in items]
-    source = _stored_at([part for choice in choices for part in choice])
-    if source not in (None, ()) and len(items) > _MAX_SELECTED_ITEMS:
-        assert source is not None
-        read = Read(source, element.dtypes, len(items))
+        return members(value)[position]
+    types = type_of(value).members
+    element, count = common_type(types), len(types)
+    stored, size = convert(value, ArrayType(element, count)).parts, len(element.dtypes)
+    if size and count > _MAX_SELECTED_ITEMS and (source := _stored_at(stored)) is not None:
+        read = Read(source, element.dtypes, count)
         found = builder.apply(read, [index_scalar(index)], element.dtypes)
         return unpack(Typed(element, tuple(found)))
     parts = zeros(element).parts
-    for number, choice in enumerate(choices):
-        parts = _where(index, number, choice, parts)
+    for number in range(count):
+        parts = _where(index, number, stored[number * size : (number + 1) * size], parts)
     return unpack(Typed(element, parts))
 
 
 def with_item(value: object, index: object, new: object) -> object:
     """A tuple's items may widen to take the new one; those of any other type are fixed."""
-    items, types = list(members(value)), type_of(value).members
-    if (position := _position(value, index)) is not None:
+    position, items, types = _position(value, index), list(members(value)), type_of(value).members
+    if position is not None:
         items[position] = new
     else:
         for number, of in enumerate(types):

@@ -101,7 +101,7 @@ class _Merge:
 
     def variable(self, name: str, first: Variables, second: Variables) -> object:
         a, b = first.get(name, second.get(name)), second.get(name, first.get(name))
-        same = a is b or (is_literal(a) and repr(a) == repr(b))
+        same = a is b or (is_literal(a) and is_literal(b) and repr(a) == repr(b))
         if same and name in first and name in second:
             return a
         of, sides = _join(type_of(a), type_of(b)), []

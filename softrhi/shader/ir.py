@@ -15,7 +15,7 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from softrhi.jit.emitter import DType
-from softrhi.jit.lanes import BOOL, F32, I32, Value
+from softrhi.jit.lanes import BOOL, F32, Value
 from softrhi.shader.diagnostics import Place
 
 
@@ -57,7 +57,7 @@ class SystemValue:
     name: str
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Result:
     """What an instruction gives. It can be used in `region`, and in regions inside that."""
 
@@ -68,7 +68,8 @@ class Result:
 
 Scalar: TypeAlias = Constant | Uniform | Input | SystemValue | Result
 
-FALSE, TRUE, ZERO = Constant(BOOL, 0), Constant(BOOL, 1), Constant(I32, 0)
+FALSE: Scalar = Constant(BOOL, 0)
+TRUE: Scalar = Constant(BOOL, 1)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ One marked `_componentwise` is written on lane values. The others combine those,
 
 import builtins as _python
 import math as _math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce, wraps
 from typing import Any
 
@@ -16,6 +16,7 @@ from softrhi.jit.emitter import DType
 from softrhi.jit.lanes import BOOL, F32, I32, U32, Value
 from softrhi.shader import access, builder, ir, operators, values
 from softrhi.shader.diagnostics import Mistake
+from softrhi.shader.ir import FALSE, TRUE
 from softrhi.shader.operators import Componentwise, add, divide, multiply, negate, subtract
 from softrhi.shader.program import Stage
 from softrhi.shader.types import Numeric
@@ -26,7 +27,7 @@ Builtin = Callable[..., Any]
 
 def _componentwise(kinds: str = "f", **options: Any) -> Callable[[Callable[..., Value]], Builtin]:
     def declare(emit: Callable[..., Value]) -> Builtin:
-        apply = Componentwise(emit.__name__, emit, kinds, **options)
+        apply = Componentwise(f"apply `{emit.__name__}` to", emit, kinds, **options)
 
         @wraps(emit, assigned=("__name__", "__qualname__", "__doc__"))
         def function(*arguments: object) -> Typed:
@@ -55,9 +56,9 @@ def _bits(x: Value) -> Value:
 _elementary = _componentwise(cost=25)
 exp, exp2, log, log2 = map(_elementary, (maths.exp, maths.exp2, maths.log, maths.log2))
 sin, cos, tan = map(_elementary, (maths.sin, maths.cos, maths.tan))
-asin, acos, atan2 = map(_elementary, (maths.asin, maths.acos, maths.atan2))
+asin, acos, _atan = map(_elementary, (maths.asin, maths.acos, maths.atan))
 sinh, cosh, tanh = map(_elementary, (maths.sinh, maths.cosh, maths.tanh))
-_atan = _elementary(maths.atan)
+atan2 = _elementary(maths.atan2)
 log10 = _unary("log10", lambda x: maths.log2(x) * _math.log10(2), cost=25)
 sqrt = _unary("sqrt", lanes.sqrt, cost=8)
 inversesqrt = _unary("inversesqrt", lambda x: 1 / lanes.sqrt(x), cost=16)
@@ -76,8 +77,8 @@ isfinite = _unary("isfinite", lambda x: _python.abs(x) < _math.inf, returns=BOOL
 bit_count = _unary("bit_count", lanes.count_ones, "iu")
 float_bits_to_uint = _unary("float_bits_to_uint", _bits, returns=U32)
 uint_bits_to_float = _unary("uint_bits_to_float", lambda x: x.view(F32), "iu", returns=F32)
-_lesser = Componentwise("min", lambda a, b: lanes.minimum(b, a), "iuf")
-_greater = Componentwise("max", lambda a, b: lanes.maximum(b, a), "iuf")
+_lesser = Componentwise("apply `min` to", lambda a, b: lanes.minimum(b, a), "iuf")
+_greater = Componentwise("apply `max` to", lambda a, b: lanes.maximum(b, a), "iuf")
 
 
 @_componentwise("iuf")
@@ -93,11 +94,6 @@ def copysign(x: Value, y: Value) -> Value:
 @_componentwise("iuf", cost=2)
 def clamp(x: Value, low: Value, high: Value) -> Value:
     return lanes.clamp(x, low, high)
-
-
-@_componentwise()
-def fma(a: Value, b: Value, c: Value) -> Value:
-    return lanes.fma(a, b, c)
 
 
 @_componentwise(cost=2)
@@ -125,16 +121,26 @@ def pow(x: Any, y: Any) -> Any:
     return operators.power(_floats(x), y)
 
 
+def fma(a: Any, b: Any, c: Any) -> Any:
+    return operators.fma(a, b, c)
+
+
 def mod(x: Any, y: Any) -> Any:
     return operators.modulo(x, y)
 
 
+def _candidates(first: object, others: Sequence[object]) -> Sequence[object]:
+    if candidates := (first, *others) if others else members(first):
+        return candidates
+    raise Mistake("an empty tuple has no least or greatest item")
+
+
 def min(first: Any, *others: Any) -> Any:
-    return reduce(_lesser, (first, *others) if others else members(first))
+    return reduce(_lesser, _candidates(first, others))
 
 
 def max(first: Any, *others: Any) -> Any:
-    return reduce(_greater, (first, *others) if others else members(first))
+    return reduce(_greater, _candidates(first, others))
 
 
 def select(condition: Any, if_true: Any, if_false: Any) -> Any:
@@ -149,16 +155,16 @@ def _floats(x: object) -> Typed:
     return Typed(Numeric(F32, numeric(x).shape), values.cast(x, F32))
 
 
-def _truths(x: object) -> list[object]:
-    return [values.scalar(part) for part in values.cast(x, BOOL)]
-
-
 def any(x: Any) -> Any:
-    return reduce(operators.bit_or, _truths(x), False)
+    return values.scalar(
+        reduce(lambda a, b: builder.select(a, TRUE, b), values.cast(x, BOOL), FALSE)
+    )
 
 
 def all(x: Any) -> Any:
-    return reduce(operators.bit_and, _truths(x), True)
+    return values.scalar(
+        reduce(lambda a, b: builder.select(a, b, FALSE), values.cast(x, BOOL), TRUE)
+    )
 
 
 def dot(a: Any, b: Any) -> Any:

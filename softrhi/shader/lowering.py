@@ -12,11 +12,10 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple, Protocol
 
-from softrhi.errors import ValidationError
 from softrhi.jit import flow, memory
 from softrhi.jit.emitter import DType
 from softrhi.jit.flow import Variable
-from softrhi.jit.lanes import BOOL, F32, I32, LANES, U32, Value, any_lane, constant, select
+from softrhi.jit.lanes import BOOL, I32, LANES, U32, Value, any_lane, constant, select
 from softrhi.jit.memory import ROW, Pointer
 from softrhi.shader import ir
 from softrhi.shader.program import LOOP_BUDGET, Field, Program
@@ -156,11 +155,11 @@ class _Lowering:
 
     def value(self, scalar: ir.Scalar | None) -> Value:
         assert scalar is not None
-        if scalar not in self.values:
-            if isinstance(scalar, ir.Constant):
-                return constant(scalar.value, scalar.dtype)
-            assert isinstance(scalar, ir.Uniform)
-            self.values[scalar] = _from_word(self.environment.uniforms[scalar.word], scalar.dtype)
+        if isinstance(scalar, ir.Constant):
+            return constant(scalar.value, scalar.dtype)
+        if isinstance(scalar, ir.Uniform) and scalar not in self.values:
+            loaded = _from_word(self.environment.uniforms[scalar.word], scalar.dtype)
+            return self.values.setdefault(scalar, loaded) if loaded.invariant else loaded
         return self.values[scalar]
 
     def run(self, instructions: Sequence[ir.Instruction], mask: Value) -> None:
@@ -200,16 +199,18 @@ class _Lowering:
             case int(first):
                 words = self.environment.uniforms + first
             case table:
-                words = memory.table([*table, *[0] * (ROW - 1)], U32)
+                words = memory.table(table, U32)
         within = index.view(U32) < count.view(U32)
         start = select(within, index.view(I32), 0) * len(read.element)
-        if start.lanes == 1:
-            found = {offset: (words + start)[offset] for offset in wanted}
+        last_row = len(read.element) - ROW
+        if start.lanes == 1 or (last_row < 0 and read.count):  # only a buffer has slack at its end
+            found = {offset: (words + offset).gather(start) for offset in wanted}
         else:
             starts, found = memory.spill(start), {}
             for offset in wanted:
                 if offset not in found:
-                    found.update(enumerate((words + offset).gather_rows(starts), offset))
+                    row = min(offset, max(last_row, 0))
+                    found.update(enumerate((words + row).gather_rows(starts), row))
         return {at: _from_word(select(within, found[at], 0), read.element[at]) for at in wanted}
 
     def sample(self, call: ir.TextureCall, operands: list[Value], dtype: DType) -> list[Value]:
@@ -224,10 +225,6 @@ class _Lowering:
         format = texture.key.format
         if format.is_integer:
             return [value.view(I32 if format.is_signed else U32).to(dtype) for value in given]
-        if dtype != F32:
-            raise ValidationError(
-                f'texture "{call.texture}" is declared to hold integers, but is {format.name}'
-            )
         return list(given)
 
     def branch(self, instruction: ir.If, mask: Value) -> None:

@@ -20,9 +20,10 @@ _MAX_MULTIPLIED_POWER = 64  # beyond it, the roundings of repeated squaring exce
 class Componentwise:
     """A function of lane values, applied to each component. Scalars broadcast.
 
-    Arguments are promoted to one of `kinds`, which are NumPy's letters. Where the result is the
-    same modulo 2**32, as `wraps` says, an integer literal need not fit the type that it meets.
-    `shortcut` may offer a cheaper operation for a constant last operand.
+    `name` completes "cannot ... vec3 and vec2". Arguments are promoted to one of `kinds`, which are
+    NumPy's letters. Where the result is the same modulo 2**32, as `wraps` says, an integer literal
+    need not fit the type that it meets. `shortcut` may offer a cheaper operation for a constant
+    last operand.
     """
 
     def __init__(
@@ -70,12 +71,8 @@ class Componentwise:
         return dtype
 
     def _refusal(self, arguments: Sequence[object]) -> Mistake:
-        name = self.operation.name
-        verb = f"apply `{name}` to" if name.isidentifier() and name not in _VERBS else name
-        return Mistake(f"cannot {verb} {' and '.join(str(type_of(each)) for each in arguments)}")
-
-
-_VERBS = ("add", "subtract", "multiply", "divide", "negate")
+        types = " and ".join(str(type_of(each)) for each in arguments)
+        return Mistake(f"cannot {self.operation.name} {types}")
 
 
 def broadcast(components: Sequence[tuple[Scalar, ...]]) -> list[tuple[Scalar, ...]]:
@@ -207,8 +204,8 @@ multiply = Componentwise("multiply", operator.mul, "iuf", wraps=True)
 divide = Componentwise("divide", operator.truediv, cost=8)
 negate = Componentwise("negate", operator.neg, "iuf")
 floor_divide, modulo = _division("apply `//` to", 0), _division("apply `%` to", 1)
-fma = Componentwise("fma", lanes.fma)
-sqrt = Componentwise("sqrt", lanes.sqrt, cost=8)
+fma = Componentwise("apply `fma` to", lanes.fma)
+sqrt = Componentwise("apply `sqrt` to", lanes.sqrt, cost=8)
 bit_and = Componentwise("apply `&` to", operator.and_, "biu", wraps=True)
 bit_or = Componentwise("apply `|` to", operator.or_, "biu", wraps=True)
 bit_xor = Componentwise("apply `^` to", operator.xor, "biu", wraps=True)

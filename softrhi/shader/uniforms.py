@@ -12,7 +12,6 @@ import numpy as np
 
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.jit.lanes import BOOL, F32, I32, U32
-from softrhi.shader.diagnostics import suggestion
 from softrhi.shader.program import Program
 from softrhi.shader.types import FLOAT, ArrayType, Struct, Type, numpy_shape
 
@@ -29,8 +28,10 @@ def uniform_packer(program: Program) -> Callable[[Mapping[str, Any]], bytes]:
         words = []
         for name, packer in packers:
             if name not in uniforms:
-                advice = suggestion(name, map(str, uniforms)).replace("did you mean", "is it")
-                raise ValidationError(f'uniform "{name}" of `{program.name}` is missing{advice}')
+                given = ", ".join(f'"{each}"' for each in uniforms) or "none"
+                raise ValidationError(
+                    f'uniform "{name}" of `{program.name}` is missing; the draw has {given}'
+                )
             words.append(packer(uniforms[name]))
         return b"".join(words)
 

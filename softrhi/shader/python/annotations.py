@@ -61,7 +61,7 @@ class Annotations:
 
     def declared(self, annotation: Any) -> Declared:
         if isinstance(annotation, str | ForwardRef):
-            text = getattr(annotation, "__forward_arg__", annotation)
+            text = annotation if isinstance(annotation, str) else annotation.__forward_arg__
             try:
                 value = eval(text, self.names)
             except Exception as error:

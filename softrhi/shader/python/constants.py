@@ -11,6 +11,7 @@ from softrhi.shader.types import ArrayType, Numeric, Type
 from softrhi.shader.values import Typed
 
 MAX_COMPONENTS = 1 << 16  # of one array: each is a scalar of the IR
+MAX_INTEGER_BITS = 1000  # every such integer converts to a Python float
 
 
 def check_size(components: int) -> None:
@@ -24,6 +25,8 @@ def check_size(components: int) -> None:
 def as_value(thing: object) -> object:
     """A list becomes a tuple, and a NumPy array a vector, a matrix, or an array of those."""
     match thing:
+        case int() if thing.bit_length() > MAX_INTEGER_BITS:
+            raise Mistake("this integer is too large for a shader")
         case np.ndarray() | np.generic() if thing.dtype.kind in "biuf":
             return _from_numpy(np.asarray(thing))
         case tuple() if hasattr(thing, "_fields"):

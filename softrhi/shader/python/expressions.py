@@ -12,6 +12,7 @@ from functools import partial
 from types import MethodType
 from typing import Any
 
+from softrhi.errors import ShaderError
 from softrhi.shader import access, builder, control, library, resources
 from softrhi.shader.control import Conflict, Exit, Exits, Variables
 from softrhi.shader.diagnostics import Mistake, suggestion
@@ -123,8 +124,8 @@ class Expressions(ABC):
 
     def _evaluate(self, node: ast.expr) -> object:
         match node:
-            case ast.Constant(value):
-                return as_value(value)
+            case ast.Constant():
+                return as_value(node.value)
             case ast.Name(name):
                 return self.read(name)
             case ast.Attribute(owner, name):
@@ -167,9 +168,12 @@ class Expressions(ABC):
                 callee, given = self.evaluate(function), self.spread(args)
                 if not all(keyword.arg for keyword in keywords):
                     raise Mistake("a shader cannot use `**` in a call")
-                return self.call(
-                    callee, given, {str(k.arg): self.evaluate(k.value) for k in keywords}
-                )
+                named = {str(keyword.arg): self.evaluate(keyword.value) for keyword in keywords}
+                try:
+                    return self.call(callee, given, named)
+                except ShaderError as error:
+                    error.add_note(f"called from {self.source.file}, line {node.lineno}")
+                    raise
             case ast.Lambda():
                 return self.define(node)
             case ast.ListComp(element, generators) | ast.GeneratorExp(element, generators):
@@ -348,6 +352,8 @@ def _attribute(value: Any, name: str, call: Callable[..., object]) -> object:
         except AttributeError:
             known = [each for each in dir(value) if not each.startswith("_") and not hidden]
             raise Mistake(f"{type_of(value)} has no `{name}`{suggestion(name, known)}") from None
+        except Exception as error:
+            raise Mistake(f"reading `{name}` raised {error!r}") from None
     of = value.type
     if name == "T" and isinstance(of, Numeric):
         return library.transpose(value)

@@ -12,11 +12,9 @@ from typing import Any
 from softrhi.jit.lanes import F32, I32, U32
 from softrhi.shader import access, library, operators, resources
 from softrhi.shader.diagnostics import Mistake
-from softrhi.shader.python.constants import as_value, check_size
+from softrhi.shader.python.constants import MAX_INTEGER_BITS, as_value, check_size
 from softrhi.shader.types import INT, UINT, Numeric, Static
 from softrhi.shader.values import Typed, cast, construct, known, members, numeric, type_of
-
-_MAX_FOLDED_BITS = 1000  # every such integer converts to a Python float
 
 
 def _bit_and(a: object, b: object) -> Typed:
@@ -68,12 +66,11 @@ def fold(function: Callable[..., Any], arguments: Sequence[Any]) -> object | Non
     if not all(map(is_static, arguments)):
         return None
     growing = function in (operator.pow, operator.lshift, pow)
-    with contextlib.suppress(ArithmeticError, TypeError, ValueError):
-        if growing and isinstance(arguments[-1], int) and arguments[-1] > _MAX_FOLDED_BITS:
+    with contextlib.suppress(Exception):
+        if growing and isinstance(arguments[-1], int) and arguments[-1] > MAX_INTEGER_BITS:
             return None
         result = function(*arguments)
-        huge = isinstance(result, int) and result.bit_length() > _MAX_FOLDED_BITS
-        return None if huge or isinstance(result, complex) else as_value(result)
+        return None if isinstance(result, complex) else as_value(result)
     return None
 
 
@@ -122,11 +119,7 @@ class Range:
         low, high = _pick(rising, self.start, self.stop), _pick(rising, self.stop, self.start)
         count: object = construct(UINT, operate(ast.Sub, high, low))
         if known(self.step) not in (1, -1):
-            stride = (
-                construct(UINT, library.abs(self.step))
-                if known(self.step) is None
-                else abs(known(self.step))
-            )
+            stride = construct(UINT, _pick(rising, self.step, operate(ast.USub, self.step)))
             count = operators.add(operators.floor_divide(operators.subtract(count, 1), stride), 1)
         empty = operate(ast.BitOr, operate(ast.GtE, low, high), operate(ast.Eq, self.step, 0))
         return operators.select(empty, 0, count)
@@ -152,12 +145,9 @@ def items(value: object) -> Sequence[object]:
         if None in bounds:
             raise Mistake("this range needs constant bounds; only a `for` statement takes others")
         value = range(*map(int, bounds))  # type: ignore[arg-type]
-    if isinstance(value, range | dict | set | frozenset | str):
+    if isinstance(value, range | dict | str):
         check_size(len(value))
-        return [
-            as_value(each)
-            for each in (sorted(value) if isinstance(value, set | frozenset) else value)
-        ]
+        return [as_value(each) for each in value]
     return members(value)
 
 
@@ -176,7 +166,7 @@ def _from_start(value: object, index: object) -> object:
 
 
 def _sliced(value: object, index: slice) -> range:
-    bounds = [
+    bounds: list[Any] = [
         each if each is None else known(each) for each in (index.start, index.stop, index.step)
     ]
     given = [each for each in (index.start, index.stop, index.step) if each is not None]
@@ -192,7 +182,7 @@ def _is_vector(value: object) -> bool:
 
 def get_item(value: Any, index: object) -> object:
     if isinstance(value, dict):
-        if not is_static(index) or index not in value:
+        if not fold(operator.contains, (value, index)):
             raise Mistake("a dict's key must be a constant that it holds")
         return as_value(value[index])
     if isinstance(index, tuple):  # m[row, column]
@@ -258,7 +248,7 @@ def _zip(*iterables: object, strict: object = False) -> object:
 
 
 def _hypot(*coordinates: object) -> object:
-    return library.length(construct(Numeric(F32, (len(coordinates),)), *coordinates))
+    return library.length(construct(Numeric(F32, (len(coordinates) + 1,)), 0, *coordinates))
 
 
 # Python's functions that a shader may call: all that share a name with a built-in, and these.

@@ -37,7 +37,7 @@ def _defines(node: FunctionNode, code: CodeType) -> bool:
     body = node.body
     span = (body.lineno, body.end_lineno, body.col_offset, body.end_col_offset)
     inside = [(line, start) for line, _, start, end in code.co_positions() if end]
-    within = all(span[::2] <= at < span[1::2] for at in inside)  # type: ignore[operator]
+    within = all(span[::2] <= at < span[1::2] for at in inside)
     return ("<lambda>", node.lineno) == (code.co_name, code.co_firstlineno) and within
 
 
@@ -48,15 +48,15 @@ def dotted(node: ast.AST) -> str | None:
     return node.id if isinstance(node, ast.Name) else None
 
 
-def stored_names(nodes: Sequence[ast.AST]) -> list[str]:
-    """The variables that statements assign to, whole or in part."""
+def stored_names(nodes: Sequence[ast.AST], in_part: bool = False) -> list[str]:
+    """The variables that statements assign to. `in_part` counts `v.x = 1` and `a[i] = 1` too."""
 
     def search(node: ast.AST) -> Iterator[str]:
         if isinstance(node, ast.FunctionDef):
             yield node.name
         elif isinstance(getattr(node, "ctx", None), ast.Store):
             root = node
-            while isinstance(root, ast.Attribute | ast.Subscript):
+            while in_part and isinstance(root, ast.Attribute | ast.Subscript):
                 root = root.value
             yield from [root.id] if isinstance(root, ast.Name) else []
         for field, child in ast.iter_fields(node):

@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from inspect import Parameter
 
-from softrhi.errors import ShaderError
 from softrhi.shader import access, control, operators, resources
 from softrhi.shader.control import Exit, Exits, Variables, leave
 from softrhi.shader.diagnostics import Mistake
@@ -97,7 +96,7 @@ class Call(Expressions):
     def hint(self, name: str, node: ast.expr | None) -> Declared | None:
         """A helper's annotations are optional, so one that is no shader type says nothing."""
         try:
-            return node and self.annotations.declared(self.annotation(name, node))
+            return self.annotations.declared(self.annotation(name, node)) if node else None
         except Mistake:
             return None
 
@@ -118,11 +117,13 @@ class Call(Expressions):
                 bound.arguments[parameter.arg] = value if value is None else conform(value, hint)
             except Mistake as mistake:
                 raise Mistake(f"argument `{parameter.arg}` of `{name}`: {mistake}") from None
-        try:
-            return callee.run(dict(bound.arguments))
-        except ShaderError as error:
-            error.add_note(f"called from {self.source.file}, in `{self.function.__name__}`")
-            raise
+        result = callee.run(dict(bound.arguments))
+        changed = stored_names(node.body, in_part=True) if isinstance(node.body, list) else []
+        if result is None and (lost := [each for each in changed if each in bound.arguments]):
+            raise Mistake(
+                f"`{name}` changes only its own copy of `{lost[0]}`; return the new value"
+            )
+        return result
 
     def run(self, arguments: Variables) -> object:
         node = self.function.node
@@ -209,16 +210,24 @@ class Call(Expressions):
                     for each, item in zip(targets, _unpacked(targets, value), strict=True):
                         self.assign(each.value if isinstance(each, ast.Starred) else each, item)
                 case ast.Attribute(owner, name):
-                    whole = self.evaluate(owner)
+                    whole = self.owned(owner)
                     if not isinstance(whole, Typed):
                         raise Mistake(f"cannot assign to a field of {type_of(whole)}")
                     self.assign(owner, access.with_field(whole, name, value))
                 case ast.Subscript(owner, index):
                     self.assign(
-                        owner, semantics.set_item(self.evaluate(owner), self.evaluate(index), value)
+                        owner, semantics.set_item(self.owned(owner), self.evaluate(index), value)
                     )
                 case _:
                     raise Mistake("only a variable, or a part of one, can be assigned to")
+
+    def owned(self, node: ast.expr) -> object:
+        """A value that is about to be changed in part."""
+        if isinstance(node, ast.Name) and node.id not in self.locals:
+            raise Mistake(
+                f"`{node.id}` is captured, so it is constant; assign it to a variable first"
+            )
+        return self.evaluate(node)
 
     def iterate(self, loop: ast.For) -> Exits:
         iterable = self.evaluate(loop.iter)
@@ -277,7 +286,9 @@ class Call(Expressions):
             return control.branch(condition, body, lambda: leave(ended, tested))
 
         place = self.source.place(loop, self.function.__name__)
-        exits = control.loop(iteration, self.variables, [*counters, *stored_names([loop])], place)
+        exits = control.loop(
+            iteration, self.variables, [*counters, *stored_names([loop], in_part=True)], place
+        )
         return self.conclude(loop, control.land(exits, Exit.ASIDE))
 
     def conclude(self, loop: ast.For | ast.While, exits: Exits) -> Exits:
