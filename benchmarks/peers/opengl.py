@@ -233,6 +233,8 @@ def _program(name, advanced):
         #extension GL_KHR_blend_equation_advanced : enable
         #define look_up(uv) texture(image, uv.yx)
         #define compare(uv, depth) texture(depths, vec3(uv.yx, depth))
+        // WebGPU clamps a shader's depth to the viewport's range, and OpenGL only to 0..1.
+        #define in_viewport(depth) clamp(depth, gl_DepthRange.near, gl_DepthRange.far)
         #define pixel ivec2(gl_FragCoord.xy)
         uniform sampler2D image;
         uniform sampler2DShadow depths;
@@ -241,7 +243,7 @@ def _program(name, advanced):
         {"".join(f"layout({at}) out {kind} out{n};" for n, (at, kind, _) in enumerate(outputs))}
         void main() {{
             {f"if ({shader.discard_if}) discard;" if shader.discard_if else ""}
-            {f"gl_FragDepth = {shader.depth};" if shader.depth else ""}
+            {f"gl_FragDepth = in_viewport({shader.depth});" if shader.depth else ""}
             {"".join(f"out{n} = {value};" for n, (*_, value) in enumerate(outputs))}
         }}"""
     return context.program(vertex_shader=vertex, fragment_shader=fragment)
