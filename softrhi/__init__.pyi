@@ -1,11 +1,13 @@
 from . import shaderlab as shaderlab
 from . import unreal as unreal
 from .device.buffer import Buffer as Buffer
+from .device.commands import CommandList as CommandList
 from .device.commands import Commands as Commands
 from .device.device import Device as Device
 from .device.images import blend as blend
 from .device.images import composite as composite
 from .device.pipeline import Pipeline as Pipeline
+from .device.stats import PassStats as PassStats
 from .device.target import RenderTarget as RenderTarget
 from .device.texture import Texture as Texture
 from .dialects import blend_state as blend_state

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import ctypes
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from contextlib import contextmanager, suppress
+from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from softrhi.device.arrays import as_numbers
@@ -14,8 +14,10 @@ from softrhi.device.buffer import Buffer
 from softrhi.device.pipeline import Pipeline
 from softrhi.device.recording import Recording
 from softrhi.device.shader_inputs import bind_uniforms
-from softrhi.device.vertex_inputs import MAX_ELEMENTS, VertexInputs
-from softrhi.errors import ArgumentTypeError, ValidationError
+from softrhi.device.spans import MAX_ELEMENTS
+from softrhi.device.vertex_inputs import VertexInputs
+from softrhi.errors import ValidationError
+from softrhi.pipeline.linking import pack_call
 from softrhi.state.values import instance, integer, number
 from softrhi.texel.layout import MAX_SIZE
 
@@ -26,35 +28,13 @@ class OcclusionQuery:
     """Counts the samples that pass every test."""
 
     def __init__(self) -> None:
-        self._samples: int | None = None
+        self._count, self._has_ended = ctypes.c_int64(), False
 
     @property
     def samples(self) -> int:
-        if self._samples is None:
+        if not self._has_ended:
             raise ValidationError("an occlusion query has no result until its pass has ended")
-        return self._samples
-
-
-class _Uploaded(NamedTuple):
-    """Inputs that are all buffers, and checked once for every draw that passes them again."""
-
-    given: tuple[Any, ...]
-    inputs: VertexInputs
-    end: int
-    instances: int
-    bindings: tuple[bytes, int]
-
-
-def _counts(name: str, value: object) -> Any:
-    counts = as_numbers(f"draw: {name}", value)
-    if counts.ndim > 1 or (counts.size and counts.dtype.kind not in "iu"):
-        raise ArgumentTypeError(
-            f"draw: {name} must be an integer or a flat array of integers, "
-            f"not {counts.dtype} of shape {counts.shape}"
-        )
-    for extreme in (counts.min(), counts.max()) if counts.size else ():
-        integer(f"draw: {name}", extreme, 0, MAX_ELEMENTS)
-    return counts.astype(np.int64)
+        return self._count.value
 
 
 class Commands:
@@ -62,13 +42,19 @@ class Commands:
 
     def __init__(self, recording: Recording) -> None:
         self._open: Recording | None = recording
-        self._uploaded: _Uploaded | None = None
-        self._queries: dict[int, OcclusionQuery] = {}
+        self._uploaded: dict[Any, VertexInputs] = {}  # inputs that are all buffers: checked once
+        self._queries: list[OcclusionQuery] = []
 
     def _recording(self, call: str) -> Recording:
         if self._open is None:
-            raise ValidationError(f"{call}: the render pass has ended")
+            raise ValidationError(f"{call}: the `with` block of these commands has ended")
         return self._open
+
+    def _close(self) -> Recording:
+        recording, self._open = self._recording("render_pass"), None
+        self._uploaded.clear()
+        recording.close()
+        return recording
 
     def draw(
         self,
@@ -88,28 +74,56 @@ class Commands:
         length of the instance attributes, or to 1.
         """
         recording = self._open or self._recording("draw")
-        given, uploaded = (pipeline, attributes, indices, instance_attributes), self._uploaded
-        if uploaded is not None and type(attributes) is dict and given == uploaded.given:
-            inputs = uploaded.inputs
-        else:
-            inputs = VertexInputs(instance("draw: pipeline", pipeline, Pipeline), *given[1:])
-            uploaded = self._uploaded = _upload(given, inputs, recording.held)
-        if instances is None:
-            instances = inputs.default_instances()
-        else:
-            instances = integer("draw: instances", instances, 0, MAX_ELEMENTS)
-        firsts, ends = _ranges(inputs, first, count)
-        arguments, textures = bind_uniforms(pipeline, uniforms, recording.held)
-        state = recording.state(pipeline, textures, inputs.per_instance)
-        if not (firsts and instances):
-            return
-        if uploaded is not None and max(ends) <= uploaded.end and instances <= uploaded.instances:
-            bindings, index_address = uploaded.bindings
-        else:
-            bindings, index_address = inputs.bind(firsts, ends, instances, recording.held)
-        recording.add(
-            state + bindings + arguments, pipeline, index_address, firsts, ends, instances
-        )
+        try:
+            key = pipeline, indices, instance_attributes, *attributes.items()  # type: ignore[union-attr]
+            inputs = self._uploaded[key]
+        except (KeyError, TypeError, AttributeError):  # new, or with a plain array
+            inputs = self._inputs(pipeline, attributes, indices, instance_attributes)
+
+        if pipeline._takes_uniforms or inputs.dynamic is not recording.dynamic:
+            inputs.arguments, textures = bind_uniforms(pipeline, uniforms, recording.held)
+            inputs.state = recording.state(pipeline, textures, inputs.per_instance)
+            inputs.dynamic, inputs.offset = recording.dynamic, None
+
+        # Programs make thousands of these calls in a frame, so the usual one checks very little.
+        if (
+            type(first) is int is type(count)
+            and instances is None
+            and 0 <= first <= first + count <= inputs.safe_end
+        ):
+            if inputs.offset is None:
+                draw = inputs.state + inputs.bindings + inputs.arguments
+                inputs.offset = recording.offset_of(draw, pipeline)
+            recording.calls += pack_call(inputs.offset, inputs.index_address, first, count, 1)
+        elif spans := inputs.spans(first, count, instances):
+            bindings, index_address = inputs.bind(spans, recording.held)
+            offset = recording.offset_of(inputs.state + bindings + inputs.arguments, pipeline)
+            recording.calls += spans.as_calls(offset, index_address)
+
+    def _inputs(
+        self, pipeline: Pipeline, attributes: Any, indices: Any, instance_attributes: Any
+    ) -> VertexInputs:
+        instance("draw: pipeline", pipeline, Pipeline)
+        inputs = VertexInputs(pipeline, attributes, indices, instance_attributes)
+        if instance_attributes is None and inputs.upload(self._recording("draw").held):
+            with suppress(TypeError, AttributeError):
+                self._uploaded[pipeline, indices, None, *attributes.items()] = inputs
+        return inputs
+
+    def execute(self, commands: CommandList) -> None:
+        """Draw all of a command list. It has its own viewport, scissor, constant and reference."""
+        recording = self._recording("execute")
+        recorded = instance("execute: the argument", commands, CommandList)._closed
+        if recorded is None:
+            raise ValidationError("execute: the command list's `with` block has not been completed")
+        if (recorded.size, recorded.context) != (recording.size, recording.context):
+            raise ValidationError(
+                f"execute: the command list is for {recorded.size} pixels and {recorded.context}, "
+                f"but this is for {recording.size} and {recording.context}"
+            )
+        if recording.dynamic.query:
+            raise ValidationError("execute: an occlusion query cannot count a command list")
+        recording.include(recorded)
 
     def set_viewport(
         self,
@@ -157,14 +171,33 @@ class Commands:
     def occlusion_query(self) -> Iterator[OcclusionQuery]:
         """Count the samples of the draws in this block. Read `.samples` after the pass."""
         recording = self._recording("occlusion_query")
-        if recording.dynamic.sample_counter:
+        if recording.dynamic.query:
             raise ValidationError("occlusion_query: another query is still open")
-        counter = recording.new_counter()
-        recording.change(sample_counter=counter)
+        self._queries.append(query := OcclusionQuery())
+        recording.change(query=ctypes.addressof(query._count))
         try:
-            yield self._queries.setdefault(counter, OcclusionQuery())
+            yield query
         finally:
-            recording.change(sample_counter=0)
+            recording.change(query=0)
+
+
+class CommandList:
+    """Draws that are recorded once, from `Device.command_list`."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._commands = Commands(recording)
+        self._closed: Recording | None = None
+
+    def __enter__(self) -> Commands:
+        self._commands._recording("command_list")
+        return self._commands
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        recording = self._commands._close()
+        if kind is None:
+            if self._commands._queries:
+                raise ValidationError("command_list: it cannot hold an occlusion query")
+            self._closed = recording
 
 
 def blend_constant(what: str, color: object) -> tuple[float, ...]:
@@ -172,37 +205,3 @@ def blend_constant(what: str, color: object) -> tuple[float, ...]:
     if values.shape != (4,):
         raise ValidationError(f"{what} must be four numbers, not of shape {values.shape}")
     return tuple(map(float, values))
-
-
-def _upload(given: tuple[Any, ...], inputs: VertexInputs, held: list[object]) -> _Uploaded | None:
-    extent = inputs.safe_extent()
-    if extent is None or 0 in extent:
-        return None
-    arrays = [array for names in given[1::2] if names for array in names.values()]
-    if not all(isinstance(array, Buffer) for array in arrays):
-        return None
-    snapshot = tuple(dict(part) if isinstance(part, Mapping) else part for part in given)
-    return _Uploaded(snapshot, inputs, *extent, inputs.bind([0], extent[:1], extent[1], held))
-
-
-def _ranges(inputs: VertexInputs, first: Any, count: Any) -> tuple[list[int], list[int]]:
-    """The first and the end of each range that holds a primitive, less any incomplete last one."""
-    corners, step = inputs.corners, inputs.step
-    if type(first) is int and type(count) is int and 0 <= first <= first + count <= MAX_ELEMENTS:
-        return (
-            ([first], [first + count - (count - corners) % step]) if count >= corners else ([], [])
-        )
-    firsts = _counts("first", first)
-    if count is None:
-        counts = inputs.default_end() - firsts
-        if (counts < 0).any():
-            raise ValidationError(
-                f"draw: first is {firsts.max()}, but there are only {inputs.default_end()} to draw"
-            )
-    else:
-        counts = _counts("count", count)
-    if firsts.ndim and counts.ndim and len(firsts) != len(counts):
-        raise ValidationError(f"draw: first has {len(firsts)} entries, but count has {len(counts)}")
-    firsts, counts = np.broadcast_arrays(np.atleast_1d(firsts), counts)
-    ends, filled = firsts + counts - (counts - corners) % step, counts >= corners
-    return firsts[filled].tolist(), ends[filled].tolist()

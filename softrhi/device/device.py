@@ -1,16 +1,21 @@
 """The device."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
 from softrhi import dialects
+from softrhi.device.attachments import Attachments
 from softrhi.device.blend_table import BlendTable
 from softrhi.device.buffer import Buffer
+from softrhi.device.commands import CommandList
+from softrhi.device.merger import Merger
 from softrhi.device.pipeline import Description, Pipeline, program_of
+from softrhi.device.recording import Recording
 from softrhi.device.render_pass import RenderPass
+from softrhi.device.stats import Stats
 from softrhi.device.target import RenderTarget
 from softrhi.device.texture import Texture, make_texture
 from softrhi.device.tiers import Specialize, Tiered
@@ -19,7 +24,7 @@ from softrhi.jit.launch import MAX_THREADS, Launcher, Scheduler, available_cores
 from softrhi.jit.routines import Routine
 from softrhi.merger.images import blend_images
 from softrhi.shader.program import Shader
-from softrhi.state.blend import TargetBlend
+from softrhi.state.blend import BlendState, TargetBlend
 from softrhi.state.formats import Format
 from softrhi.state.rasterizer import Topology
 from softrhi.state.render import RenderState
@@ -27,14 +32,16 @@ from softrhi.state.values import flag, integer
 
 _DEFAULT_STATE = RenderState()
 _VARIANTS_IN_MEMORY = 1024
+_variant = lru_cache(_VARIANTS_IN_MEMORY)(Variant)
 
 
 class Device:
     """Owns render targets, buffers, textures and the static blend-state table.
 
-    `threads` defaults to every core. `scheduler` is "threads" for a standard thread pool or "prange"
-    for Numba's. `specialize` pins a tier of the merger with "never" or "always". None of the three
-    changes a byte of the result. With `reversed_z`, 0 is the far plane.
+    `threads` defaults to every core. `scheduler` is "threads" for a standard thread pool or
+    "prange" for Numba's. `specialize` pins a tier of the merger with "never" or "always". None of
+    the three changes a byte of the result. With `reversed_z`, 0 is the far plane. With `stats`,
+    each pass leaves its figures in `device.stats`.
     """
 
     def __init__(
@@ -44,6 +51,7 @@ class Device:
         scheduler: str = "threads",
         specialize: str = "auto",
         reversed_z: bool = False,
+        stats: bool | Literal["overdraw"] = False,
     ) -> None:
         threads = available_cores() if threads is None else threads
         self._launcher = Launcher(
@@ -54,12 +62,11 @@ class Device:
         self._reversed_z = flag("Device: reversed_z", reversed_z)
         self._blend_states = table = BlendTable()
 
+        self._stats, self._identity = Stats(stats), object()
+
         @lru_cache(_VARIANTS_IN_MEMORY)
-        def variants(
-            pipeline: Description, context: PassContext, draw: DrawContext
-        ) -> Tiered[Variant]:
-            rows = table.intern(pipeline.blend)
-            return Tiered(policy, partial(Variant, pipeline, context, draw, rows))
+        def mergers(variant: Variant, blend: BlendState) -> Merger:
+            return Merger(variant, blend, table.intern(blend), policy)
 
         @lru_cache(_VARIANTS_IN_MEMORY)
         def image_mergers(formats: tuple[Format, ...], blend: TargetBlend) -> Tiered[Routine]:
@@ -67,7 +74,7 @@ class Device:
                 policy, lambda own: blend_images(formats=formats, blend=blend if own else None)
             )
 
-        self._variants, self._image_mergers = variants, image_mergers
+        self._mergers, self._image_mergers = mergers, image_mergers
 
     @property
     def threads(self) -> int:
@@ -80,6 +87,10 @@ class Device:
     @property
     def blend_states(self) -> BlendTable:
         return self._blend_states
+
+    @property
+    def stats(self) -> Stats:
+        return self._stats
 
     def __repr__(self) -> str:
         return (
@@ -127,10 +138,11 @@ class Device:
         `properties` has the values of ShaderLab's `[_Name]`s.
         """
         base = _DEFAULT_STATE if state is None else dialects.render_state(state, properties)
+        blending = dialects.blend_state(base.blend if blend is None else blend, properties)
         description = Description(
             program_of("vertex", vertex),
             None if fragment is None else program_of("fragment", fragment),
-            dialects.blend_state(base.blend if blend is None else blend, properties),
+            blending.alpha_to_coverage,
             dialects.depth_stencil_state(
                 base.depth_stencil if depth_stencil is None else depth_stencil, properties
             ),
@@ -140,8 +152,8 @@ class Device:
             Topology.parse("create_pipeline: topology", topology),
             integer("create_pipeline: sample_mask", sample_mask, 0, 0xFFFFFFFF),
         )
-        pipeline = Pipeline(description)
-        self._blend_states.intern(description.blend)
+        pipeline = Pipeline(description, blending)
+        self._blend_states.intern(blending)
         return pipeline
 
     def render_pass(
@@ -160,10 +172,32 @@ class Device:
         zeroes the stencil, unless `clear_stencil` is given. With `order="depth"`, each sample is
         blended far to near, and the depth target is read-only.
         """
-        settings = self._launcher, self._compile, self._reversed_z
-        return RenderPass(targets, depth, clear, clear_depth, clear_stencil, order, *settings)
+        attachments = Attachments("render_pass", targets, depth)
+        surfaces = attachments.surfaces(clear, clear_depth, clear_stencil)
+        recording = self._recording(attachments, order)
+        return RenderPass(attachments, surfaces, recording, self._launcher, self._stats)
 
-    def _compile(
-        self, pipeline: Pipeline, context: PassContext, draw: DrawContext
-    ) -> Tiered[Variant]:
-        return self._variants(pipeline._description, context, draw)
+    def command_list(
+        self,
+        targets: Sequence[RenderTarget] | RenderTarget = (),
+        depth: RenderTarget | None = None,
+        *,
+        order: str = "submission",
+    ) -> CommandList:
+        """Record draws once, in a `with` block, for `commands.execute` to repeat in later passes.
+
+        It takes only the size, formats and sample count from the targets.
+        """
+        return CommandList(self._recording(Attachments("command_list", targets, depth), order))
+
+    def _recording(self, attachments: Attachments, order: str) -> Recording:
+        context = attachments.context(order, self._reversed_z, self._stats.enabled)
+        return Recording(context, attachments.size, self._merger)
+
+    def _merger(self, pipeline: Pipeline, context: PassContext, draw: DrawContext) -> Merger:
+        key = self._identity, context, draw
+        if key not in pipeline._mergers:
+            variant = _variant(pipeline._description, context, draw)
+            pipeline._mergers[key] = self._mergers(variant, pipeline.blend)
+        merger: Merger = pipeline._mergers[key]
+        return merger

@@ -54,7 +54,8 @@ def _target(
     format = format_of(f"{call}: {names[0]}", destination, given)
     if given and given.channels != format.channels and (given.channels, format.channels) != (4, 3):
         raise ValidationError(
-            f"{call}: {names[0]} has {format.channels} channel(s), but {given.name} has {given.channels}"
+            f"{call}: {names[0]} has {format.channels} channel(s), "
+            f"but {given.name} has {given.channels}"
         )
     formats = [format]
     for name, source in zip(names[1:], sources, strict=False):

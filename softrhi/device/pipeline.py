@@ -1,23 +1,24 @@
 """Pipelines: shaders and render state, checked against each other."""
 
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from softrhi.errors import ArgumentTypeError, ShaderError, ValidationError
+from softrhi.jit.routines import Routine
 from softrhi.pipeline.varyings import MAX_VARYING_COMPONENTS
 from softrhi.shader.program import Program, Role, Shader, Stage
 from softrhi.shader.uniforms import uniform_packer
 from softrhi.state.blend import BlendState
 from softrhi.state.depth_stencil import DepthStencilState
 from softrhi.state.rasterizer import RasterizerState, Topology
+from softrhi.state.values import unknown
 
 
-@dataclass(frozen=True)
-class Description:
-    """All that a pipeline is. Equal descriptions share their compiled code."""
+class Description(NamedTuple):
+    """All of a pipeline but its blending. Equal descriptions share their compiled code."""
 
     vertex: Program
     fragment: Program | None
-    blend: BlendState
+    alpha_to_coverage: bool
     depth_stencil: DepthStencilState
     rasterizer: RasterizerState
     topology: Topology
@@ -41,7 +42,8 @@ def _check_varyings(vertex: Program, fragment: Program) -> None:
             raise ShaderError(f"{reads}, which `{vertex.name}` does not return")
         if field.type != written[field.name].type:
             raise ShaderError(
-                f"{reads} as a {field.type}, but `{vertex.name}` returns a {written[field.name].type}"
+                f"{reads} as a {field.type}, "
+                f"but `{vertex.name}` returns a {written[field.name].type}"
             )
     if (components := sum(field.components for field in read)) > MAX_VARYING_COMPONENTS:
         raise ShaderError(
@@ -56,24 +58,26 @@ class Pipeline:
     It takes its formats and sample count from each pass that it is drawn in.
     """
 
-    def __init__(self, description: Description) -> None:
+    def __init__(self, description: Description, blend: BlendState) -> None:
         vertex, fragment = description.vertex, description.fragment
         if fragment is not None:
             _check_varyings(vertex, fragment)
         outputs = fragment.outputs if fragment else ()
         first = next((field for field in outputs if field.role is Role.PLAIN), None)
-        if description.blend.alpha_to_coverage and (first is None or first.dtype.kind != "f"):
+        if description.alpha_to_coverage and (first is None or first.dtype.kind != "f"):
             raise ValidationError(
                 "create_pipeline: alpha-to-coverage needs a fragment shader "
                 "whose first output is a float colour"
             )
-        self._description = description
+        self._description, self._blend = description, blend
         self._stages = [(p, uniform_packer(p)) for p in (vertex, fragment) if p is not None]
-        self._corners, self._step = description.topology.corners, description.topology.step
+        self._takes_uniforms = any(p.uniforms or p.resources for p, _ in self._stages)
+        self._mergers: dict[Any, Any] = {}  # by device, pass and draw: saves hashing all the state
+        self._last_drawn: Any = None
 
     @property
     def blend(self) -> BlendState:
-        return self._description.blend
+        return self._blend
 
     @property
     def depth_stencil(self) -> DepthStencilState:
@@ -86,6 +90,23 @@ class Pipeline:
     @property
     def topology(self) -> Topology:
         return self._description.topology
+
+    def assembly(self, stage: Stage = "fragment") -> str:
+        """The machine code of a stage, as it last ran. The fragment stage includes the merger."""
+        return self._routine("assembly", stage).assembly()
+
+    def llvm_ir(self, stage: Stage = "fragment") -> str:
+        """What `assembly` was compiled from."""
+        return self._routine("llvm_ir", stage).llvm_ir()
+
+    def _routine(self, call: str, stage: Stage) -> Routine:
+        names = {"vertex": "shade_vertices", "fragment": "shade_fragments"}
+        if stage not in names:
+            raise unknown(f"{call}: stage", stage, names)
+        if self._last_drawn is None:
+            raise ValidationError(f"{call}: draw first, since the code depends on the targets")
+        routine: Routine = self._last_drawn.routines()[names[stage]]
+        return routine
 
     def __repr__(self) -> str:
         return f"<Pipeline {', '.join(program.name for program, _ in self._stages)}>"

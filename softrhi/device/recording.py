@@ -1,121 +1,105 @@
-"""The draws of an open pass, as the records that native code reads."""
+"""Recorded draws, as the records that native code reads."""
 
-from collections.abc import Callable, Mapping, Sequence
+import ctypes
+from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
-
+from softrhi.device.merger import Merger
 from softrhi.device.pipeline import Pipeline
-from softrhi.device.tiers import Tiered
-from softrhi.device.variant import DrawContext, DynamicState, PassContext, Variant
+from softrhi.device.variant import DrawContext, DynamicState, PassContext
 from softrhi.errors import ValidationError
 from softrhi.jit.launch import Launcher
-from softrhi.jit.memory import ALIGNMENT, address_of
-from softrhi.pipeline.batches import LoopOverrun, RecordedPass, run_pass
+from softrhi.jit.memory import ALIGNMENT
+from softrhi.pipeline.batches import LoopOverrun, Meter, RecordedPass, run_pass
+from softrhi.pipeline.linking import CALL, MAX_PRIMITIVES, link_calls
 from softrhi.raster.records import RANGE
 
-MAX_PRIMITIVES = 1 << 40  # in one pass, with every instance counted
+FindMerger = Callable[[Pipeline, PassContext, DrawContext], Merger]
 
-Compiler = Callable[[Pipeline, PassContext, DrawContext], Tiered[Variant]]
 
-_RANGE_FIELDS = ("draw", "indices", "first", "primitives", "start", "end")
-assert RANGE.names == _RANGE_FIELDS
+def _address(memory: bytearray) -> int:
+    return ctypes.addressof(ctypes.c_char.from_buffer(memory))
 
 
 class Recording:
-    def __init__(self, context: PassContext, size: tuple[int, int], compile: Compiler) -> None:
-        self.size = size
+    """`calls` has a CALL record for each draw, and each refers to a DRAW record by its offset."""
+
+    def __init__(self, context: PassContext, size: tuple[int, int], find: FindMerger) -> None:
+        self.context, self.size = context, size
         self.dynamic = DynamicState((0.0, 0.0, *size, 0.0, 1.0), (0, 0, *size))
         self.held: list[object] = []  # all that the records hold addresses of
-        self._context, self._compile = context, compile
-        self._variants: dict[Any, tuple[Tiered[Variant], Variant, int]] = {}
+        self.calls = bytearray()
+        self._find = find
+        self._mergers: set[Merger] = set()
         self._states: dict[Any, bytes] = {}  # for the present dynamic state
         self._draws, self._last_draw, self._last_offset = bytearray(), b"", 0
         self._pipelines: dict[int, Pipeline] = {}  # by the offset of each draw
-        self._ranges: list[int] = []
-        self._primitives = 0
-        self._counters = 1  # the first takes the samples that no query asked for
+        self._parts = [(self.calls, self._draws, self._pipelines)]  # ours and command lists'
 
     def change(self, **dynamic: Any) -> None:
         self.dynamic = self.dynamic._replace(**dynamic)
         self._states.clear()
-
-    def new_counter(self) -> int:
-        self._counters += 1
-        return self._counters - 1
 
     def state(self, pipeline: Pipeline, textures: Any, per_instance: tuple[str, ...]) -> bytes:
         """The record for a draw, up to its arguments. This compiles whatever is new."""
         key = pipeline, textures, per_instance
         state = self._states.get(key)
         if state is None:
-            if key not in self._variants:
-                tiered = self._compile(pipeline, self._context, DrawContext(textures, per_instance))
-                self._variants[key] = tiered, tiered.current(), self.new_counter()
-            _, variant, counter = self._variants[key]
-            state = self._states[key] = variant.record(self.dynamic, counter)
+            merger = self._find(pipeline, self.context, DrawContext(textures, per_instance))
+            self._mergers.add(merger)
+            pipeline._last_drawn = merger
+            state = self._states[key] = merger.record(self.dynamic)
         return state
 
-    def add(
-        self,
-        draw: bytes,
-        pipeline: Pipeline,
-        indices: int,
-        firsts: Sequence[int],
-        ends: Sequence[int],
-        instances: int,
-    ) -> None:
+    def offset_of(self, draw: bytes, pipeline: Pipeline) -> int:
         """Draws in a row with equal records share one, and so share their vectors and pages."""
         if draw != self._last_draw:
             self._last_draw, self._last_offset = draw, len(self._draws)
             self._draws += draw + bytes(-len(draw) % 8)
             self._pipelines[self._last_offset] = pipeline
-        offset, start = self._last_offset, self._primitives
-        corners, step = pipeline._corners, pipeline._step
-        ranges: list[int] = []
-        for first, end in zip(firsts, ends, strict=True):
-            primitives = (end - first - corners) // step + 1
-            ranges += (
-                offset,
-                indices,
-                first,
-                primitives,
-                start,
-                (start := start + primitives * instances),
-            )
-        if start > MAX_PRIMITIVES:
-            raise ValidationError(
-                f"draw: a pass can hold {MAX_PRIMITIVES:,} primitives, not {start:,}"
-            )
-        self._ranges += ranges
-        self._primitives = start
+        return self._last_offset
 
-    def run(self, launcher: Launcher, attachments: Mapping[int, Any]) -> Sequence[int]:
-        """Draw it all, and give the counters."""
+    def close(self) -> None:
         self._draws += bytes(ALIGNMENT)  # shaders read the last uniform as a whole row
-        draws = address_of(np.frombuffer(self._draws, np.uint8))
-        ranges = np.array(self._ranges, np.int64)
-        ranges[:: len(_RANGE_FIELDS)] += draws
-        variants = [variant for _, variant, _ in self._variants.values()]
-        for variant in variants:
-            for target, merger in enumerate(variant.table_mergers):
-                attachments[target].table_merger = merger.address
+
+    def include(self, other: "Recording") -> None:
+        """Draw all of a closed recording at this point."""
+        self.held.append(other.held)
+        self._mergers |= other._mergers
+        self.calls = bytearray()
+        self._parts += [*other._parts, (self.calls, self._draws, self._pipelines)]
+
+    def _promote(self) -> None:
+        for merger in self._mergers:
+            merger.promote_if_due()
+
+    def run(self, launcher: Launcher, surfaces: Mapping[int, Any], meter: Meter | None) -> int:
+        """Draw it all, and give the number of primitives."""
+        parts = [part for part in self._parts if part[0]]
+        counts = [len(calls) // CALL.itemsize for calls, _, _ in parts]
+        ranges = bytearray(sum(counts) * RANGE.itemsize + 1)
+        free, primitives = _address(ranges), 0
+        for (calls, draws, _), count in zip(parts, counts, strict=True):
+            primitives = link_calls()(_address(calls), count, _address(draws), free, primitives)
+            free += count * RANGE.itemsize
+        if primitives > MAX_PRIMITIVES:
+            raise ValidationError(f"render_pass: it has more than {MAX_PRIMITIVES:,} primitives")
         recorded = RecordedPass(
             *self.size,
-            self._context.samples,
-            attachments,
-            address_of(ranges),
-            len(ranges) // len(_RANGE_FIELDS),
-            self._primitives,
-            self._counters,
-            max([variant.fragment_bytes for variant in variants], default=0),
-            self._context.reversed_z,
+            self.context.samples,
+            surfaces,
+            _address(ranges),
+            sum(counts),
+            primitives,
+            max([merger.variant.fragment_bytes for merger in self._mergers], default=0),
+            self.context.reversed_z,
+            self._promote,
+            meter,
         )
         try:
-            counters: list[int] = run_pass(launcher, recorded).tolist()
+            run_pass(launcher, recorded)
         except LoopOverrun as overrun:
-            program, _ = self._pipelines[overrun.draw - draws]._stages[overrun.in_fragment_shader]
+            found = (pipelines.get(overrun.draw - _address(draws)) for _, draws, pipelines in parts)
+            program, _ = next(filter(None, found))._stages[overrun.in_fragment_shader]
             raise program.loop_error(overrun.loop) from None
-        for tiered, _, counter in self._variants.values():
-            tiered.blocks += counters[counter]
-        return counters
+        return primitives

@@ -32,6 +32,10 @@ class Tiered(Generic[Code]):
             return self.blocks >= BLOCKS_THAT_REPAY
         return self._policy is Specialize.ALWAYS
 
+    @property
+    def is_undecided(self) -> bool:
+        return self._policy is Specialize.AUTO and not self.is_specialised
+
     def current(self) -> Code:
         specialised = self.is_specialised
         if specialised not in self._built:

@@ -1,13 +1,15 @@
-"""A pipeline compiled for the targets of a pass and the textures of a draw."""
+"""A pipeline, less its blend state, compiled for a pass's targets and a draw's textures."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from softrhi.device.blend_table import Rows, check_blend
 from softrhi.device.pipeline import Description
 from softrhi.errors import ValidationError
-from softrhi.jit.memory import address_of, structure
+from softrhi.jit.memory import structure
+from softrhi.jit.routines import Routine
 from softrhi.merger.depth_stencil import Tests
 from softrhi.merger.merge import merge_by_table
 from softrhi.merger.records import DRAW
@@ -22,6 +24,8 @@ from softrhi.raster.culling import cull
 from softrhi.raster.projection import ALL_PLANES, DEPTH_PLANES, guard_band, project_clipped
 from softrhi.raster.records import SUBPIXELS
 from softrhi.raster.shapes import Shape
+from softrhi.shader.program import Program
+from softrhi.state.blend import TargetBlend
 from softrhi.state.formats import FORMATS, Format
 from softrhi.state.rasterizer import Cull, Fill, FrontFace
 from softrhi.texel.sampling import TextureKey
@@ -37,6 +41,7 @@ class PassContext(NamedTuple):
     samples: int
     is_deferred: bool
     reversed_z: bool
+    keeps_stats: bool
 
 
 class DrawContext(NamedTuple):
@@ -53,7 +58,7 @@ class DynamicState(NamedTuple):
     scissor: tuple[int, int, int, int]  # left, top, right and bottom, exclusive
     blend_constant: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
     stencil_reference: int | None = None
-    sample_counter: int = 0
+    query: int = 0  # the address of an open occlusion query's count
 
 
 def _shape(description: Description) -> Shape:
@@ -78,56 +83,52 @@ def _tests(description: Description, depth: Format | None, context: PassContext)
     return tests.read_only() if context.is_deferred else tests
 
 
-def _outputs(description: Description, formats: list[Format]) -> tuple[Output, ...]:
+def _outputs(program: Program | None, formats: list[Format]) -> tuple[Output, ...]:
     """Pair the shader's colours with the targets. A pass without any takes just the depth."""
-    program, blends = description.fragment, description.blend.targets
     if program is None or not formats:
         return ()
     colors = second_sources(program.outputs)
-    left_out = blends[len(colors) : len(formats)] if colors else ()
-    if len(colors) > len(formats) or any(blend.write_mask for blend in left_out):
-        raise ValidationError(
-            f"draw: `{program.name}` returns {len(colors)} colour(s), but the pass has "
-            f"{len(formats)} colour target(s); return a tuple with one value for each target"
-        )
+    if len(colors) > len(formats):
+        raise miscounted_outputs(program, len(colors), len(formats))
     outputs = []
     for index, (first, second) in enumerate(colors.items()):
-        what, format, field = f"draw: target {index}", formats[index], program.outputs[first]
+        format, field = formats[index], program.outputs[first]
         if (field.dtype.kind != "f") != format.is_integer:
             raise ValidationError(
-                f"{what} is {format.name}, which takes "
+                f"draw: target {index} is {format.name}, which takes "
                 f"{'integers' if format.is_integer else 'floats'}, "
                 f"but `{program.name}` returns a {field.type} for it"
             )
-        check_blend(what, blends[index], format, second is not None)
-        outputs.append(Output(format, second is not None, blends[index]))
+        outputs.append(Output(format, second is not None, None))
     return tuple(outputs)
 
 
-class Variant:
-    """The routines of one tier, and the part of a draw's record that never changes."""
+def miscounted_outputs(program: Program, colors: int, targets: int) -> ValidationError:
+    return ValidationError(
+        f"draw: `{program.name}` returns {colors} colour(s), but the pass has "
+        f"{targets} colour target(s); return a tuple with one value for each target"
+    )
 
-    def __init__(
-        self,
-        description: Description,
-        context: PassContext,
-        draw: DrawContext,
-        blend_rows: Rows,
-        is_specialised: bool,
-    ) -> None:
-        self.description, self._blend_rows = description, blend_rows
+
+class Variant:
+    """The routines, and the part of a draw's record, that every blend state shares."""
+
+    def __init__(self, description: Description, context: PassContext, draw: DrawContext) -> None:
+        self.description = description
         depth = FORMATS[context.depth_format] if context.depth_format else None
-        outputs = _outputs(description, [FORMATS[name] for name in context.color_formats])
-        on_table = tuple(output._replace(blend=None) for output in outputs)
-        self.table_mergers = [
-            merge_by_table(format=o.format) for o in outputs if not is_specialised
-        ]
-        outputs = outputs if is_specialised else on_table
+        formats = [FORMATS[name] for name in context.color_formats]
+        self.outputs, self.target_count = _outputs(description.fragment, formats), len(formats)
 
         shape, samples = _shape(description), context.samples
         varyings = VaryingLayout.of(description.fragment, shape is Shape.POINT)
         vertex_key = VertexKey(description.vertex, draw.textures[0], draw.per_instance, varyings)
-        fragment_key = FragmentKey(
+        self.geometry_routines = {
+            "shade_vertices": shade_vertices(key=vertex_key),
+            "cull": cull(shape=shape, samples=samples),
+            "project_clipped": project_clipped(),
+            "rasterize": rasterize(shape=shape, samples=samples),
+        }
+        self._key = FragmentKey(
             description.fragment,
             draw.textures[-1] if description.fragment else (),
             varyings,
@@ -135,28 +136,15 @@ class Variant:
             depth,
             _tests(description, depth, context),
             has_sample_mask=~description.sample_mask & (1 << samples) - 1 != 0,
-            alpha_to_coverage=description.blend.alpha_to_coverage,
-            outputs=on_table if context.is_deferred else outputs,
+            alpha_to_coverage=description.alpha_to_coverage,
+            outputs=self.outputs,
             is_deferred=context.is_deferred,
+            keeps_stats=context.keeps_stats,
         )
-        self._geometry_routines = {
-            "shade_vertices": shade_vertices(key=vertex_key),
-            "cull": cull(shape=shape, samples=samples),
-            "project_clipped": project_clipped(),
-            "rasterize": rasterize(shape=shape, samples=samples),
-        }
-        self._fragment_routines = {"shade_fragments": shade_fragments(key=fragment_key)}
-        self.fragment_bytes = 0
-        if context.is_deferred:
-            self._fragment_routines["merge_deferred"] = merge_deferred(
-                outputs=outputs, samples=samples
-            )
-            self.fragment_bytes = fragment_bytes(outputs, samples)
+        self.fragment_bytes = fragment_bytes(self.outputs, samples) if context.is_deferred else 0
 
         state = description.depth_stencil
         self._template = _Draw(
-            **{name: routine.address for name, routine in self._fragment_routines.items()},
-            blend_rows=address_of(blend_rows),
             stencil_reference=state.stencil_reference,
             stencil_read_mask=state.stencil_read_mask,
             stencil_write_mask=state.stencil_write_mask,
@@ -165,11 +153,26 @@ class Variant:
         )
         self._set_geometry(self._template.geometry, shape, varyings)
         self._set_bias(self._template.geometry, depth, context.reversed_z)
-        self._last: tuple[Any, bytes] = (None, b"")
+        self._last: tuple[DynamicState | None, Any] = (None, None)
+
+    def fragment_routines(self, blends: Sequence[TargetBlend | None]) -> dict[str, Routine]:
+        """By their fields of a TIER record."""
+        pairs = zip(self.outputs, blends, strict=False)
+        key, outputs = self._key, tuple(output._replace(blend=blend) for output, blend in pairs)
+        if not key.is_deferred:
+            return {"shade_fragments": shade_fragments(key=replace(key, outputs=outputs))}
+        merge = merge_deferred(outputs=outputs, samples=key.samples, keeps_stats=key.keeps_stats)
+        return {"shade_fragments": shade_fragments(key=key), "merge_deferred": merge}
+
+    @cached_property
+    def table_tier(self) -> tuple[dict[str, Routine], list[Routine]]:
+        """The fragment routines that read the table, and each target's merger."""
+        mergers = [merge_by_table(format=output.format) for output in self.outputs]
+        return self.fragment_routines([None] * len(mergers)), mergers
 
     def _set_geometry(self, geometry: Any, shape: Shape, varyings: VaryingLayout) -> None:
         topology, rasterizer = self.description.topology, self.description.rasterizer
-        for name, routine in self._geometry_routines.items():
+        for name, routine in self.geometry_routines.items():
             setattr(geometry, name, routine.address)
         geometry.corners, geometry.step = topology.corners, topology.step
         geometry.is_wireframe = shape is Shape.WIREFRAME
@@ -192,18 +195,17 @@ class Variant:
         limit = away * rasterizer.depth_bias_clamp
         geometry.bias_range = (limit if limit < 0 else -math.inf, limit if limit > 0 else math.inf)
 
-    def record(self, dynamic: DynamicState, block_counter: int) -> bytes:
-        """A draw's record, up to its arguments."""
-        wanted, (made_for, record) = (dynamic, block_counter), self._last
-        if wanted != made_for:
+    def record(self, dynamic: DynamicState) -> Any:
+        """A new DRAW record, which lacks only its blend state."""
+        made_for, draw = self._last
+        if dynamic != made_for:
             draw = _Draw.from_buffer_copy(self._template)
             _set_viewport(draw.geometry, dynamic)
-            draw.blend_constant = dynamic.blend_constant
+            draw.blend_constant, draw.query = dynamic.blend_constant, dynamic.query
             if dynamic.stencil_reference is not None:
                 draw.stencil_reference = dynamic.stencil_reference
-            draw.sample_counter, draw.block_counter = dynamic.sample_counter, block_counter
-            self._last = wanted, (record := bytes(draw))
-        return record
+            self._last = dynamic, draw
+        return _Draw.from_buffer_copy(draw)
 
 
 def _set_viewport(geometry: Any, dynamic: DynamicState) -> None:

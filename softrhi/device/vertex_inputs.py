@@ -8,12 +8,12 @@ import numpy as np
 from softrhi.device.arrays import Array, as_numbers
 from softrhi.device.buffer import Buffer, check_elements
 from softrhi.device.pipeline import Pipeline
+from softrhi.device.spans import MAX_ELEMENTS, Spans, find_spans
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.jit.lanes import U32
 from softrhi.pipeline.arguments import pack_binding
 from softrhi.shader.program import Field
-
-MAX_ELEMENTS = 1 << 30  # vertices, indices or instances in one draw
+from softrhi.state.values import integer
 
 
 def _checked(what: str, value: object) -> Buffer | Array:
@@ -38,7 +38,16 @@ class _Attribute(NamedTuple):
 
 
 class VertexInputs:
-    """Arrays that are matched to a pipeline's attributes, but not yet to a draw's range."""
+    """Arrays that are matched to a pipeline's attributes, but not yet to a draw's range.
+
+    Draws that pass the same buffers share one, and `Commands` keeps its last record here.
+    """
+
+    safe_end = -1  # `bindings` and `index_address` serve any draw that ends by here
+    bindings, index_address = b"", 0
+    state = arguments = b""
+    dynamic: object = None  # what `state` was made for
+    offset: int | None = None
 
     def __init__(
         self, pipeline: Pipeline, attributes: Any, indices: Any, instance_attributes: Any
@@ -53,7 +62,7 @@ class VertexInputs:
                 )
         by_vertex, by_instance = attributes or {}, instance_attributes or {}
         program, topology = pipeline._description.vertex, pipeline.topology
-        self.corners, self.step = topology.corners, topology.step
+        self._step = topology.step
         self._all: list[_Attribute] = []
         for field in program.inputs:
             what = f'draw: attribute "{field.name}"'
@@ -75,13 +84,13 @@ class VertexInputs:
         indices = _checked("draw: indices", given)
         if indices.dtype.kind not in "iu" and indices.size:
             raise ArgumentTypeError(f"draw: indices must be integers, not {indices.dtype}")
-        if not indices.shape or indices.shape[1:] not in ((), (self.step,)):
+        if not indices.shape or indices.shape[1:] not in ((), (self._step,)):
             raise ValidationError(
-                f"draw: indices must be flat or (n, {self.step}), not of shape {indices.shape}"
+                f"draw: indices must be flat or (n, {self._step}), not of shape {indices.shape}"
             )
         return indices
 
-    def default_end(self) -> int:
+    def _default_end(self) -> int:
         """Where a draw without a `count` ends."""
         if self._indices is not None:
             return self._indices.size
@@ -89,70 +98,70 @@ class VertexInputs:
             raise ValidationError("draw: without attributes or indices, `count` is needed")
         return _common_length(self._by_vertex, "vertices")
 
-    def default_instances(self) -> int:
-        return _common_length(self._by_instance, "instances") if self._by_instance else 1
+    def spans(self, first: object, count: object, instances: object) -> Spans | None:
+        if instances is None:
+            instances = _common_length(self._by_instance, "instances") if self._by_instance else 1
+        repeats = integer("draw: instances", instances, 0, MAX_ELEMENTS)
+        return find_spans(first, count, repeats, self._default_end)
 
-    def safe_extent(self) -> tuple[int, int] | None:
-        """If all are buffers: the `end` and `instances` up to which one `bind` serves any draw."""
+    def upload(self, held: list[object]) -> bool:
+        """If all are buffers with no bad index, bind them once for any draw."""
         indices = self._indices
-        if isinstance(indices, np.ndarray) or any(
-            isinstance(a.source, np.ndarray) for a in self._all
-        ):
-            return None
-        vertices, instances = (
-            min([MAX_ELEMENTS, *(len(each.source) for each in group)])
-            for group in (self._by_vertex, self._by_instance)
-        )
-        if indices is None:
-            return vertices, instances
-        is_safe = indices._lowest >= 0 and indices._highest < vertices
-        return (min(indices.size, MAX_ELEMENTS), instances) if is_safe else None
+        if any(isinstance(a, np.ndarray) for a in (indices, *[each.source for each in self._all])):
+            return False
+        end = min([MAX_ELEMENTS, *[len(each.source) for each in self._all]])
+        if isinstance(indices, Buffer):
+            if indices._lowest < 0 or indices._highest >= end:
+                return False
+            end = min(indices.size, MAX_ELEMENTS)
+        if end:
+            self.bindings, self.index_address = self.bind(Spans(0, end, 1, 0, end), held)
+            self.safe_end = end
+        return True
 
-    def bind(self, firsts: Any, ends: Any, instances: int, held: list[object]) -> tuple[bytes, int]:
-        """The attributes' bindings and the indices' address, for ranges that are not empty."""
-        start, end = min(firsts), max(ends)
+    def bind(self, spans: Spans, held: list[object]) -> tuple[bytes, int]:
+        """The attributes' bindings, and the indices' address."""
+        if spans.end <= self.safe_end:
+            return self.bindings, self.index_address
         if self._indices is None:
-            index_address, lowest, highest = 0, start, end - 1
+            index_address, lowest, highest = 0, spans.start, spans.end - 1
             for each in self._by_vertex:
-                _check_length(each, end, f"first + count is {end}", "vertices")
+                _check_length(each, "first + count", spans.end, "vertices")
         else:
-            index_address, lowest, highest = self._bind_indices(self._indices, firsts, ends, held)
+            index_address, lowest, highest = self._bind_indices(self._indices, spans, held)
         for each in self._by_instance:
-            _check_length(each, instances, f"instances is {instances}", "rows")
-        rows = {False: (lowest, highest + 1), True: (0, instances)}
-        bindings = (a.binding(*rows[a.field.name in self.per_instance], held) for a in self._all)
+            _check_length(each, "instances", spans.instances, "rows")
+        rows = {False: (lowest, highest + 1), True: (0, spans.instances)}
+        bindings = [a.binding(*rows[a.field.name in self.per_instance], held) for a in self._all]
         return b"".join(bindings), index_address
 
     def _bind_indices(
-        self, indices: Buffer | Array, firsts: Any, ends: Any, held: list[object]
+        self, indices: Buffer | Array, spans: Spans, held: list[object]
     ) -> tuple[int, int, int]:
         """Their address, and the lowest and highest that the draw uses."""
-        start, end = min(firsts), max(ends)
+        start, end = spans.start, spans.end
         if end > indices.size:
             raise ValidationError(f"draw: first + count is {end}, past the {indices.size} indices")
-        flat = (indices._array if isinstance(indices, Buffer) else indices).reshape(-1)
         if isinstance(indices, Buffer) and end - start == indices.size:
-            buffer, offset, lowest, highest = indices, 0, indices._lowest, indices._highest
+            buffer = indices
         else:
-            buffer, offset = Buffer(flat[start:end], "draw: indices"), start
-            lowest, highest = buffer._lowest, buffer._highest
+            flat = (indices._array if isinstance(indices, Buffer) else indices).reshape(-1)
+            buffer = Buffer(flat[start:end], "draw: indices")
         shortest = min(self._by_vertex, key=lambda each: len(each.source), default=None)
         vertices = 1 << 32 if shortest is None else len(shortest.source)
-        if lowest < 0 or highest >= vertices:
-            # Indices between the ranges of a multi-draw are never read, so they may be anything.
-            depth = np.zeros(end + 1, np.int64)
-            np.add.at(depth, firsts, 1)
-            np.subtract.at(depth, ends, 1)
-            used = np.where(np.cumsum(depth[:end]) > 0, flat[:end], 0)
-            bad = np.flatnonzero((used < 0) | (used >= vertices) & (np.cumsum(depth[:end]) > 0))
-            if len(bad):
-                index, name = int(used[bad[0]]), shortest and shortest.field.name
+        if buffer._lowest < 0 or buffer._highest >= vertices:
+            # Indices between the spans of a multi-draw are never read, so they may be anything.
+            values, used = buffer._array.reshape(-1), spans.used()
+            for position in np.flatnonzero(used & ((values < 0) | (values >= vertices)))[:1]:
+                name = shortest and shortest.field.name
                 limit = f'the {vertices} vertices of attribute "{name}"' if name else "32 bits"
-                problem = "negative" if index < 0 else f"past {limit}"
-                raise ValidationError(f"draw: index {index} at position {bad[0]} is {problem}")
-            buffer, offset, lowest, highest = Buffer(used), 0, 0, int(used.max())
+                raise ValidationError(
+                    f"draw: index {values[position]} at position {start + position} "
+                    f"is {'negative' if values[position] < 0 else f'past {limit}'}"
+                )
+            buffer = Buffer(np.where(used, values, values[0]))
         held.append(buffer)
-        return buffer._address_as("draw: indices", U32) - 4 * offset, lowest, highest
+        return buffer._address_as("draw: indices", U32) - 4 * start, buffer._lowest, buffer._highest
 
 
 def _common_length(attributes: list[_Attribute], unit: str) -> int:
@@ -166,9 +175,9 @@ def _common_length(attributes: list[_Attribute], unit: str) -> int:
     return len(first.source)
 
 
-def _check_length(attribute: _Attribute, needed: int, why: str, unit: str) -> None:
+def _check_length(attribute: _Attribute, name: str, needed: int, unit: str) -> None:
     if needed > len(attribute.source):
         raise ValidationError(
-            f"draw: {why}, past the {len(attribute.source)} {unit} "
+            f"draw: {name} is {needed}, past the {len(attribute.source)} {unit} "
             f'of attribute "{attribute.field.name}"'
         )

@@ -38,7 +38,7 @@ def compile_kernel(function: Callable[..., int]) -> Any:
     return numba.cfunc(types.int64(*words), **_OPTIONS)(function)
 
 
-def _builtin(define: Callable[..., Any]) -> Callable[..., Any]:
+def builtin(define: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], intrinsic(define))
 
 
@@ -49,19 +49,19 @@ def _cast_address(result: Any, element: Any) -> Any:
     return result(types.int64, element), lower
 
 
-@_builtin
+@builtin
 def record_at(typing: Any, address: Any, dtype: Any) -> Any:
     """`record_at(address, DTYPE)` is the record there."""
     return _cast_address(dtype.dtype, dtype)
 
 
-@_builtin
+@builtin
 def array_at(typing: Any, address: Any, element: Any) -> Any:
     """`array_at(address, np.int32)` can be indexed, without bounds checks."""
     return _cast_address(types.CPointer(element.dtype), element)
 
 
-@_builtin
+@builtin
 def fetch_add(typing: Any, address: Any, amount: Any) -> Any:
     """Add atomically to the int64 at an address, and give the value from before."""
 
@@ -72,7 +72,7 @@ def fetch_add(typing: Any, address: Any, amount: Any) -> Any:
     return types.int64(types.int64, types.int64), lower
 
 
-@_builtin
+@builtin
 def call(typing: Any, address: Any, words: Any) -> Any:
     """`call(address, (a, b))` runs the routine there."""
 
@@ -84,7 +84,7 @@ def call(typing: Any, address: Any, words: Any) -> Any:
     return types.int64(types.int64, types.UniTuple(types.int64, len(words))), lower
 
 
-@_builtin
+@builtin
 def elements(typing: Any, field: Any) -> Any:
     """An array field of a record, to be indexed without the cost of negative indices."""
 
@@ -94,7 +94,7 @@ def elements(typing: Any, field: Any) -> Any:
     return types.CPointer(field.dtype)(field), lower
 
 
-@_builtin
+@builtin
 def address(typing: Any, place: Any) -> Any:
     """The address of a record, or of what `array_at` or `elements` gave."""
 

@@ -9,6 +9,7 @@ import itertools
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache, lru_cache, wraps
@@ -49,13 +50,25 @@ def _linker() -> Any:
     return llvm.create_lljit_compiler()
 
 
+class _CompileLog(threading.local):
+    """What this thread has spent on getting machine code."""
+
+    seconds = 0.0
+    routines = 0
+    compiled = 0  # the others came from the disk cache
+
+
+compile_log = _CompileLog()
+
+
 class Routine:
     """Machine code at `address`, which stays valid while this object lives."""
 
     def __init__(self, key: str, build: Callable[[], Any]) -> None:
         self._build = build
+        started = time.perf_counter()
         with _llvm_lock:
-            code = cached_code(key, lambda: target_machine().emit_object(build()))
+            code = cached_code(key, self._compile)
             self._library = (
                 llvm.JITLibraryBuilder()
                 .add_object_img(code)
@@ -64,6 +77,16 @@ class Routine:
                 .link(_linker(), f"routine{next(_library_numbers)}")
             )
         self.address: int = self._library[_ENTRY]
+        compile_log.routines += 1
+        compile_log.seconds += time.perf_counter() - started
+
+    def _compile(self) -> bytes:
+        compile_log.compiled += 1
+        return bytes(target_machine().emit_object(self._build()))
+
+    def llvm_ir(self) -> str:
+        with _llvm_lock:
+            return str(self._build())
 
     def assembly(self) -> str:
         with _llvm_lock:

@@ -23,16 +23,19 @@ from softrhi.jit.numba_support import (
     record_at,
     wide,
 )
+from softrhi.jit.stopwatch import lap
 from softrhi.merger.records import (
     DRAW,
     FRAGMENT,
     KEPT_FRAGMENTS,
     SORT_SCRATCH,
+    TIER,
     TILE_JOB,
     TILE_SCRATCH,
     UNCOVERED,
 )
 from softrhi.merger.tile_kernel import (
+    count_blended,
     first_page,
     rasterize,
     set_window,
@@ -40,7 +43,7 @@ from softrhi.merger.tile_kernel import (
     start_worker,
     take_tile,
 )
-from softrhi.raster.records import MAX_SAMPLES, PAGE
+from softrhi.raster.records import MAX_SAMPLES, PAGE, TALLY, Stage
 from softrhi.texel.tiles import BLOCK_SIZE, BLOCKS_ACROSS, BLOCKS_IN_TILE
 
 _HEADER_BYTES = FRAGMENT.itemsize
@@ -86,8 +89,8 @@ def _merge(scratch: Any, fragment: Any, sample: int, lanes: int) -> None:
     for each in range(MAX_SAMPLES):
         elements(fragment.masks)[each] = lanes if sample in (each, -1) else 0
     draw = record_at(fragment.draw, DRAW)
-    merged = call(draw.merge_deferred, (address(fragment), address(scratch)))
-    array_at(scratch.counters, np.int64)[draw.sample_counter] += merged
+    merge = record_at(draw.tier, TIER).merge_deferred
+    count_blended(scratch, draw, call(merge, (address(fragment), address(scratch))))
 
 
 @native
@@ -165,7 +168,7 @@ def _merge_store(job: Any, scratch: Any, store: Any) -> None:
 
 @native
 def _keep(job: Any, store: Any, start: int, end: int) -> None:
-    """Make fragments `start` to `end` the last of the store, less their samples outside the slab."""
+    """End the store with fragments `start` to `end`, less their samples outside the slab."""
     store.count = start
     for number in range(start, end):
         fragment = _fragment(job, store, number)
@@ -222,6 +225,7 @@ def _shade_slab(job: Any, scratch: Any, store: Any, tile: int, is_one_block: boo
 def merge_tiles_in_depth_order(job_address: int, worker: int) -> int:
     job = record_at(job_address, TILE_JOB)
     scratch = start_worker(job, worker)
+    tally = record_at(scratch.tally, TALLY)
     store = record_at(address(scratch) + _TILE_SCRATCH_BYTES, SORT_SCRATCH)
     store.fragments = (address(store) + _SORT_SCRATCH_BYTES + ALIGNMENT - 1) & -ALIGNMENT
     tile = take_tile(job, scratch)
@@ -232,10 +236,15 @@ def merge_tiles_in_depth_order(job_address: int, worker: int) -> int:
             width, height = min(blocks, BLOCKS_ACROSS), max(blocks // BLOCKS_ACROSS, 1)
             size = BLOCK_SIZE
             set_window(scratch, left * size, top * size, width * size, height * size)
-            if not _shade_slab(job, scratch, store, tile, blocks == 1):
+            covered = tally.covered
+            fits = _shade_slab(job, scratch, store, tile, blocks == 1)
+            if not fits or store.floor != 0:  # its samples are counted on another round
+                tally.covered = covered
+            if not fits:
                 blocks //= 2
                 continue
             _merge_store(job, scratch, store)
+            lap(tally, Stage.SORTING.value)
             store.floor = 0 if store.cutoff == _NO_CUTOFF else store.cutoff
             if store.floor == 0:
                 first += blocks

@@ -91,7 +91,7 @@ def _test_stencil(
 def run_tests(
     tests: Tests, stencil: Stencil, blocks: tuple[Block, Block], depth: Value, covered: Value
 ) -> Value:
-    """Test one sample of a block against its depth and stencil, update them, and give what passes."""
+    """Test one sample of a block, update its depth and stencil, and give what passes."""
     depth_block, stencil_block = blocks
     format = depth_block.format
     # As in Direct3D, depth is compared after it is rounded to the format.

@@ -6,29 +6,35 @@ from softrhi.raster.records import BATCH_CHUNKS, COVERAGE, FAULT, GEOMETRY_STATE
 from softrhi.state.blend import MAX_TARGETS
 from softrhi.texel.tiles import BLOCKS_IN_TILE
 
-DEPTH_SURFACE, STENCIL_SURFACE = MAX_TARGETS, MAX_TARGETS + 1  # after the colour targets
-SURFACES = MAX_TARGETS + 2
+DEPTH_SURFACE, STENCIL_SURFACE, OVERDRAW_SURFACE, SURFACES = range(MAX_TARGETS, MAX_TARGETS + 4)
+
+# The routines that merge for one use of a blend state. Both tiers give the same bytes, so these may
+# change at any moment, even under a running pass.
+TIER = record_type(
+    shade_fragments=I64,
+    merge_deferred=I64,
+    is_counting=I64,
+    blocks=I64,  # shaded so far, while it is counting
+)
 
 # All that a draw's routines read. Its vertex and fragment arguments follow it in memory.
 DRAW = record_type(
     geometry=GEOMETRY_STATE,
-    shade_fragments=I64,
-    merge_deferred=I64,
+    tier=I64,
     blend_rows=I64,
+    table_mergers=(I64, MAX_TARGETS),
+    query=I64,  # the address of an open occlusion query's count, or 0
     blend_constant=(F32, 4),
     stencil_reference=I32,
     stencil_read_mask=I32,
     stencil_write_mask=I32,
     sample_mask=I32,
     fragment_arguments=I32,  # in bytes from the start of the record
-    sample_counter=I32,  # which of the job's counters gets the samples that pass
-    block_counter=I32,  # and which the blocks that are shaded
 )
 
 SURFACE = record_type(
     address=I64,
     tile_bytes=I64,
-    table_merger=I64,
     clear=I64,  # a routine, or 0 to keep the contents
     clear_value=(I32, 4),
 )
@@ -42,8 +48,7 @@ TILE_JOB = record_type(
     chunks=I64,
     is_last_batch=I64,
     cleared=I64,  # a byte for each tile
-    counters=I64,
-    counters_each=I64,  # for each worker
+    tallies=I64,
     scratch=I64,
     scratch_bytes=I64,
     samples=I64,
@@ -56,7 +61,7 @@ TILE_JOB = record_type(
 TILE_SCRATCH = record_type(
     coverage=COVERAGE,
     job=I64,
-    counters=I64,
+    tally=I64,
     tiles=(I64, SURFACES),  # the address of the current tile in each surface
     next_fragment=I64,  # where a shader leaves its next deferred fragment
 )

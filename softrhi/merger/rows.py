@@ -1,4 +1,4 @@
-"""One target's blend state as numbers: a row of the device's table, or constants to generate from."""
+"""One target's blend state as numbers: a row of the table, or constants to generate from."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class Family(IntEnum):
 
 
 class BlendRow(NamedTuple):
-    """Each field is a Python int if the state is known while generating, or else loaded from a row."""
+    """Fields are Python ints if the state is known while generating, or else loaded from a row."""
 
     family: Value | int
     op: Value | int
@@ -39,7 +39,7 @@ BLEND_ROW = record_type(**dict.fromkeys(BlendRow._fields, I32))
 
 
 def _can_overflow(op: BlendOp, src: BlendFactor, dst: BlendFactor) -> bool:
-    """Whether inputs from 0 to 1 can give a result outside, which a normalized target must clamp."""
+    """Whether inputs from 0 to 1 can give a result that a normalized target must clamp."""
     if not op.uses_factors:
         return False
     if op is not BlendOp.ADD:

@@ -18,11 +18,12 @@ from softrhi.jit.numba_support import (
     native,
     record_at,
 )
-from softrhi.merger.records import DRAW, SURFACE, SURFACES, TILE_JOB, TILE_SCRATCH
-from softrhi.raster.records import PAGE
+from softrhi.jit.stopwatch import lap
+from softrhi.merger.records import DRAW, SURFACE, SURFACES, TIER, TILE_JOB, TILE_SCRATCH
+from softrhi.raster.records import PAGE, TALLY, Stage
 from softrhi.texel.tiles import TILE_SIZE
 
-_SURFACE_BYTES = SURFACE.itemsize
+_SURFACE_BYTES, _TALLY_BYTES = SURFACE.itemsize, TALLY.itemsize
 _SURFACES_OFFSET = TILE_JOB.fields["surfaces"][1]  # type: ignore[index]
 
 
@@ -35,16 +36,25 @@ def first_page(job: Any, chunk: int, tile: int) -> int:
 def rasterize(scratch: Any, page: Any) -> int:
     """Give how many blocks the page covers."""
     call(record_at(page.draw, DRAW).geometry.rasterize, (address(page), address(scratch.coverage)))
+    lap(record_at(scratch.tally, TALLY), Stage.COVERAGE.value)
     return int(scratch.coverage.listed)
+
+
+@inlined
+def count_blended(scratch: Any, draw: Any, samples: int) -> None:
+    record_at(scratch.tally, TALLY).blended += samples
+    if draw.query != 0 and samples != 0:
+        fetch_add(draw.query, samples)
 
 
 @inlined
 def shade(scratch: Any, page: Any) -> None:
     draw = record_at(page.draw, DRAW)
-    passed = call(draw.shade_fragments, (address(page), address(scratch)))
-    counters = array_at(scratch.counters, np.int64)
-    counters[draw.sample_counter] += passed
-    counters[draw.block_counter] += scratch.coverage.listed
+    tier = record_at(draw.tier, TIER)
+    count_blended(scratch, draw, call(tier.shade_fragments, (address(page), address(scratch))))
+    if tier.is_counting:
+        tier.blocks += scratch.coverage.listed  # workers race, which only delays a promotion
+    lap(record_at(scratch.tally, TALLY), Stage.FRAGMENT.value)
 
 
 @native
@@ -57,7 +67,8 @@ def set_window(scratch: Any, left: int, top: int, width: int, height: int) -> No
 def start_worker(job: Any, worker: int) -> Any:
     scratch = record_at(job.scratch + worker * job.scratch_bytes, TILE_SCRATCH)
     scratch.job, scratch.coverage.arena = address(job), job.arena
-    scratch.counters = job.counters + 8 * worker * job.counters_each
+    scratch.tally = job.tallies + worker * _TALLY_BYTES
+    lap(record_at(scratch.tally, TALLY), Stage.WAITING.value)
     set_window(scratch, 0, 0, TILE_SIZE, TILE_SIZE)
     return scratch
 
@@ -81,6 +92,7 @@ def take_tile(job: Any, scratch: Any) -> int:
             if surface.clear != 0 and not cleared[tile]:
                 call(surface.clear, (start, address(elements(surface.clear_value))))
         cleared[tile] = 1
+        lap(record_at(scratch.tally, TALLY), Stage.CLEAR.value)
         if chunk < job.chunks:
             pixel = elements(scratch.coverage.tile_pixel)
             pixel[0] = tile % job.tiles_across * TILE_SIZE

@@ -2,7 +2,8 @@
 
 import ctypes
 import threading
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from softrhi.errors import OutOfMemoryError
 from softrhi.jit.launch import Launcher
 from softrhi.jit.memory import ALIGNMENT, address_of, aligned_bytes, structure
-from softrhi.jit.routines import kernel
+from softrhi.jit.routines import Routine, kernel
 from softrhi.merger.records import KEPT_FRAGMENTS, SORT_SCRATCH, TILE_JOB, TILE_SCRATCH
 from softrhi.raster.records import (
     BATCH_CHUNKS,
@@ -19,6 +20,8 @@ from softrhi.raster.records import (
     GEOMETRY_JOB,
     GEOMETRY_SCRATCH,
     PAGE,
+    TALLY,
+    Stage,
 )
 from softrhi.texel.tiles import tiles_along
 
@@ -80,6 +83,32 @@ class LoopOverrun(Exception):
         self.in_fragment_shader = bool(fault.in_fragment_shader)
 
 
+class Meter:
+    """What a pass measures when its device keeps statistics."""
+
+    def __init__(self, threads: int) -> None:
+        self.tallies = np.zeros(threads, TALLY)
+        self.tallies["is_timing"] = True
+        self.clipped = self.culled = 0
+        self.seconds = np.zeros(len(Stage))
+
+    def share_out(self, seconds: float) -> None:
+        """Split a launch's time among its stages, as its workers' ticks were."""
+        ticks = self.tallies["ticks"]
+        ticks[:, Stage.WAITING] = 0
+        self.seconds += seconds * ticks.sum(axis=0) / max(ticks.sum(), 1)
+        ticks[...] = 0
+
+
+def _run(launcher: Launcher, worker: Routine, job: Any, workers: int, meter: Meter | None) -> None:
+    started = time.perf_counter()
+    launcher.run(worker, job, workers)
+    if meter:
+        meter.share_out(time.perf_counter() - started)
+    if job.fault.count:
+        raise LoopOverrun(job.fault)
+
+
 @dataclass
 class RecordedPass:
     width: int
@@ -89,9 +118,10 @@ class RecordedPass:
     ranges: int = 0  # the address of the RANGE records
     range_count: int = 0
     primitives: int = 0
-    counters: int = 0
     fragment_bytes: int = 0  # of a deferred fragment, in a pass in depth order
     reversed_z: bool = False
+    after_batch: Callable[[], None] = lambda: None
+    meter: Meter | None = None
 
 
 def _bin(launcher: Launcher, recorded: RecordedPass, tile_job: Any, start: int, room: int) -> int:
@@ -122,22 +152,23 @@ def _bin(launcher: Launcher, recorded: RecordedPass, tile_job: Any, start: int, 
         limit_words=limit_words,
         target_words=room + bins_words,
         scratch=_workspace.get("geometry", workers * GEOMETRY_SCRATCH.itemsize),
+        tallies=tile_job.tallies,
     )
-    launcher.run(_geometry_kernel(), job, workers)
-    if job.fault.count:
-        raise LoopOverrun(job.fault)
+    _run(launcher, _geometry_kernel(), job, workers, recorded.meter)
 
     for chunk in range(min(job.next_chunk, chunks)):
         end = min(start + chunk_primitives, recorded.primitives)
         tile_job.chunks, start = chunk + 1, job.reached[chunk]
         if start < end:
             break
+    if recorded.meter and (start == recorded.primitives or not recorded.fragment_bytes):
+        recorded.meter.clipped += sum(job.clipped[: tile_job.chunks])
+        recorded.meter.culled += sum(job.culled[: tile_job.chunks])
     tile_job.arena, tile_job.bins = job.arena, job.bins
     return start
 
 
-def run_pass(launcher: Launcher, recorded: RecordedPass) -> np.ndarray[Any, np.dtype[np.int64]]:
-    """Draw the pass, and give the total of each of its counters."""
+def run_pass(launcher: Launcher, recorded: RecordedPass) -> None:
     across = tiles_along(recorded.width)
     tiles = across * tiles_along(recorded.height)
     workers = launcher.workers(tiles, 2)
@@ -145,14 +176,14 @@ def run_pass(launcher: Launcher, recorded: RecordedPass) -> np.ndarray[Any, np.d
     if recorded.fragment_bytes:
         scratch_bytes += SORT_SCRATCH.itemsize + KEPT_FRAGMENTS * recorded.fragment_bytes
     scratch_bytes += 2 * ALIGNMENT - scratch_bytes % ALIGNMENT
-    counters = np.zeros((workers, recorded.counters + ALIGNMENT // 8), np.int64)  # no shared lines
+    meter = recorded.meter
+    spare_tallies = _workspace.get("tallies", launcher.threads * TALLY.itemsize)
     cleared = ctypes.create_string_buffer(tiles)
     job = _TileJob(
         tiles_across=across,
         tiles=tiles,
         cleared=ctypes.addressof(cleared),
-        counters=address_of(counters),
-        counters_each=counters.shape[1],
+        tallies=address_of(meter.tallies) if meter else spare_tallies,
         scratch=_workspace.get("tiles", workers * scratch_bytes),
         scratch_bytes=scratch_bytes,
         samples=recorded.samples,
@@ -170,7 +201,6 @@ def run_pass(launcher: Launcher, recorded: RecordedPass) -> np.ndarray[Any, np.d
         if recorded.fragment_bytes and not job.is_last_batch:
             done, room = 0, 4 * room  # sorting needs all of a tile's primitives at once
             continue
-        launcher.run(_depth_order_kernel() if job.fragment_bytes else _tile_kernel(), job, workers)
-        if job.fault.count:
-            raise LoopOverrun(job.fault)
-    return counters.sum(axis=0)  # type: ignore[no-any-return]
+        worker = _depth_order_kernel() if job.fragment_bytes else _tile_kernel()
+        _run(launcher, worker, job, workers, meter)
+        recorded.after_batch()

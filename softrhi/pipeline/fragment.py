@@ -1,4 +1,4 @@
-"""The fragment routine: every stage after coverage, in the spec's order, for one page in one tile."""
+"""The fragment routine: every stage after coverage, in the spec's order, for one page."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -56,6 +56,7 @@ class _Stages:
         key, tests = self._key, self._key.tests
         centres = self._inside.centres(block)
         depths = [self._inside.depth(at_sample(centres, key.samples, s)) for s, _ in coverage]
+        self._targets.tally("covered", (lanes for _, lanes in coverage))
         if key.has_sample_mask:
             coverage = _keep(coverage, self._draw.sample_mask)
 
@@ -108,6 +109,7 @@ class _Stages:
         key, scratch = self._key, self._targets.scratch
         if key.program is None:
             return [], coverage, None
+        self._targets.tally("shaded", [reduce(or_, (lanes for _, lanes in coverage))])
         fragments = Fragments(key, self._draw, scratch, self._inputs, centres, coverage)
         outputs, alive = lower(key.program, fragments)
         special = dict(zip((field.role for field in key.program.outputs), outputs, strict=True))
@@ -135,7 +137,7 @@ def shade_fragments(page_address: Value, scratch_address: Value, *, key: Fragmen
     page = Record(page_address, PAGE, fixed=True)
     draw = Record(page.draw, DRAW, fixed=True)
     listed = Record(scratch_address, TILE_SCRATCH, fixed=True).nested("coverage")
-    targets = Targets(scratch_address, draw, key.samples)
+    targets = Targets(scratch_address, draw, key.samples, key.keeps_stats)
     start, passed = Variable(constant(0, I32)), Variable(constant(0, I32))
     with each_set_bit(listed.covering) as lane:
         stages = _Stages(key, draw, targets, Interpolator(listed, page, lane))

@@ -41,6 +41,7 @@ class FragmentKey:
     alpha_to_coverage: bool
     outputs: tuple[Output, ...]
     is_deferred: bool  # in a pass in depth order
+    keeps_stats: bool
 
     def writes(self, role: Role) -> bool:
         return self.program is not None and any(f.role is role for f in self.program.outputs)

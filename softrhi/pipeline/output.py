@@ -1,12 +1,14 @@
 """The end of the pipeline: colours go to the merger at once, or wait for their turn by depth."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import count
 from operator import add
 
+from softrhi.jit.flow import when
 from softrhi.jit.lanes import (
     I32,
+    I64,
     LANES,
     U32,
     Value,
@@ -19,12 +21,22 @@ from softrhi.jit.lanes import (
 from softrhi.jit.memory import Pointer, Record
 from softrhi.jit.routines import routine
 from softrhi.merger.merge import Covered, Source, TableTier, merge_samples, merger
-from softrhi.merger.records import DRAW, FRAGMENT, TILE_JOB, TILE_SCRATCH, UNCOVERED
+from softrhi.merger.records import (
+    DRAW,
+    FRAGMENT,
+    OVERDRAW_SURFACE,
+    TILE_JOB,
+    TILE_SCRATCH,
+    UNCOVERED,
+)
 from softrhi.merger.rows import BLEND_ROW
 from softrhi.pipeline.fragment_key import Output
-from softrhi.state.formats import Format
+from softrhi.raster.records import TALLY
+from softrhi.state.formats import FORMATS, Format
 from softrhi.texel.codec import value_type
 from softrhi.texel.tiles import Layout, Samples
+
+OVERDRAW_LAYOUT = Layout(FORMATS["r32uint"], 1)
 
 
 def count_samples(coverage: Sequence[Covered]) -> Value:
@@ -34,13 +46,21 @@ def count_samples(coverage: Sequence[Covered]) -> Value:
 class Targets:
     """The surfaces of the current tile."""
 
-    def __init__(self, scratch_address: Value, draw: Record, samples: int) -> None:
+    def __init__(
+        self, scratch_address: Value, draw: Record, samples: int, keeps_stats: bool
+    ) -> None:
         self.scratch = Record(scratch_address, TILE_SCRATCH, fixed=True)
         self._job = Record(self.scratch.job, TILE_JOB, fixed=True)
-        self._draw, self._samples = draw, samples
+        self._draw, self._samples, self._keeps_stats = draw, samples, keeps_stats
 
     def block(self, surface: int, format: Format, block: Value) -> Samples:
         return Samples(Layout(format, self._samples), self.scratch.at("tiles")[surface], block)
+
+    def tally(self, field: str, lanes: Iterable[Value]) -> None:
+        """Add the set bits to one of the worker's statistics."""
+        if self._keeps_stats:
+            total = Record(self.scratch.tally, TALLY).at(field)
+            total[0] += reduce(add, map(count_ones, lanes)).to(I64)
 
     def merge(
         self,
@@ -50,9 +70,15 @@ class Targets:
         coverage: Sequence[Covered],
     ) -> None:
         """A colour has four values, and four more if there is a second source."""
+        if self._keeps_stats:
+            with when(self._job.nested("surfaces", OVERDRAW_SURFACE).address != 0):
+                tile = self.scratch.at("tiles")[OVERDRAW_SURFACE]
+                counts = Samples(OVERDRAW_LAYOUT, tile, block)[0]
+                hits = (lanes_of(lanes).to(I32) for _, lanes in coverage)
+                counts.store([reduce(add, hits, counts.load()[0].view(I32)).view(U32)])
         for index, (output, color) in enumerate(zip(outputs, colors, strict=True)):
             row = self._draw.blend_rows + index * BLEND_ROW.itemsize
-            tier = output.blend or TableTier(self._job.nested("surfaces", index).table_merger, row)
+            tier = output.blend or TableTier(self._draw.at("table_mergers")[index], row)
             source = Source(color[:4], color[4:] or None, self._draw.at("blend_constant"))
             merge_samples(merger(tier, source), self.block(index, output.format, block), coverage)
 
@@ -98,7 +124,7 @@ def fragment_bytes(outputs: Sequence[Output], samples: int) -> int:
 
 @routine
 def merge_deferred(
-    fragment: Value, scratch: Value, *, outputs: tuple[Output, ...], samples: int
+    fragment: Value, scratch: Value, *, outputs: tuple[Output, ...], samples: int, keeps_stats: bool
 ) -> Value:
     """Merge those of a stored fragment's samples that its masks select, and count them."""
     header = Record(fragment, FRAGMENT, fixed=True)
@@ -112,6 +138,6 @@ def merge_deferred(
         [next(places).cast(value_type(output.format)).load() for _ in range(_values(output))]
         for output in outputs
     ]
-    targets = Targets(scratch, Record(header.draw, DRAW, fixed=True), samples)
+    targets = Targets(scratch, Record(header.draw, DRAW, fixed=True), samples, keeps_stats)
     targets.merge(outputs, colors, header.block, coverage)
     return count_samples(coverage)

@@ -108,8 +108,13 @@ def assemble(scratch: Any, start: int, end: int) -> None:
     scratch.vertex_count = scratch.primitive_count = 0
     instances = elements(scratch.instance_index)
     position = start
-    while position < end and record_at(scratch.range, RANGE).draw == draw:
+    while position < end:
         source = record_at(scratch.range, RANGE)
+        if position == source.end:
+            scratch.range += _RANGE_BYTES
+            continue
+        if source.draw != draw:
+            break
         instance, first = divmod(position - source.start, source.primitives)
         count = min(source.primitives - first, end - position)
         listed = scratch.vertex_count
@@ -117,8 +122,6 @@ def assemble(scratch: Any, start: int, end: int) -> None:
         for vertex in range(listed, scratch.vertex_count):
             instances[vertex] = instance
         position += count
-        if position == source.end:
-            scratch.range += _RANGE_BYTES
 
     vertices = elements(scratch.vertex_index)
     for spare in range(scratch.vertex_count, scratch.vertex_count + LANES):

@@ -18,6 +18,7 @@ from softrhi.jit.numba_support import (
     native,
     record_at,
 )
+from softrhi.jit.stopwatch import lap
 from softrhi.raster.assembly import assemble, find_range, pad_corners
 from softrhi.raster.binning import bin_primitive
 from softrhi.raster.clipping import clip
@@ -31,14 +32,17 @@ from softrhi.raster.records import (
     GEOMETRY_STATE,
     NEEDS_CLIPPING,
     RANGE,
+    TALLY,
+    Stage,
 )
 
-_SCRATCH_BYTES = GEOMETRY_SCRATCH.itemsize
+_SCRATCH_BYTES, _TALLY_BYTES = GEOMETRY_SCRATCH.itemsize, TALLY.itemsize
 
 
 @native
 def _clip_and_bin(job: Any, scratch: Any, state: Any, slot: int) -> None:
     count = clip(scratch, state, job.arena, slot)
+    scratch.clipped += 1
     first, words = scratch.used, state.vertex_words
     scratch.used += count * words
     pieces = max(count - state.corners + 1, 0)
@@ -71,16 +75,19 @@ def _bin_survivors(job: Any, scratch: Any, state: Any) -> int:
         else:
             bin_primitive(job, scratch, state, slot, elements(scratch.primitive_index)[slot], 0b111)
         if scratch.used > scratch.limit:
+            scratch.culled += slot - survivor
             return int(slot + 1)
+    scratch.culled += scratch.primitive_count - count
     return int(scratch.primitive_count)
 
 
 @native
 def _process_chunk(job: Any, scratch: Any, start: int, end: int) -> int:
     """Give the first primitive that is not binned."""
-    scratch.range = find_range(job, start)
+    tally = record_at(scratch.tally, TALLY)
     position = start
     while position < end and job.fault.count == 0:
+        scratch.range = find_range(job, position)
         state = record_at(record_at(scratch.range, RANGE).draw, GEOMETRY_STATE)
         # Vertices may take half of what is left, so that their primitives have room too.
         affordable = (scratch.limit - scratch.used) // (6 * state.vertex_words) - LANES
@@ -88,12 +95,16 @@ def _process_chunk(job: Any, scratch: Any, start: int, end: int) -> int:
             break
         scratch.first_vertex = scratch.used = (scratch.used + LANES - 1) & -LANES
         assemble(scratch, position, min(end, position + min(affordable, CHUNK_PRIMITIVES)))
+        lap(tally, Stage.ASSEMBLY.value)
         call(state.shade_vertices, (address(state), address(scratch)))
+        lap(tally, Stage.VERTEX.value)
         if job.fault.count != 0:
             break
         scratch.used += scratch.vertex_count * state.vertex_words
         call(state.cull, (address(state), address(scratch), job.arena, 0, scratch.primitive_count))
+        lap(tally, Stage.CULLING.value)
         position += _bin_survivors(job, scratch, state)
+        lap(tally, Stage.BINNING.value)
         if scratch.used > scratch.limit:
             break
     return position
@@ -104,6 +115,8 @@ def process_geometry(job_address: int, worker: int) -> int:
     scratch = record_at(job.scratch + worker * _SCRATCH_BYTES, GEOMETRY_SCRATCH)
     share = worker * job.share_words
     scratch.job, scratch.used, scratch.limit = job_address, share, share + job.limit_words
+    scratch.tally = job.tallies + worker * _TALLY_BYTES
+    lap(record_at(scratch.tally, TALLY), Stage.WAITING.value)
     while scratch.used - share < job.target_words and not job.is_full:
         chunk = fetch_add(job_address, 1)
         start = job.start + chunk * job.chunk_primitives
@@ -115,7 +128,9 @@ def process_geometry(job_address: int, worker: int) -> int:
         for word in range(2 * job.tiles):
             array_at(scratch.bins, np.int32)[word] = 0
         end = min(start + job.chunk_primitives, job.end)
+        scratch.clipped = scratch.culled = 0
         reached = elements(job.reached)[chunk] = _process_chunk(job, scratch, start, end)
+        elements(job.clipped)[chunk], elements(job.culled)[chunk] = scratch.clipped, scratch.culled
         if reached < end:
             job.is_full = 1
     return 0

@@ -1,8 +1,8 @@
 """Depth and varyings inside a primitive.
 
 Set-up is per primitive and knows nothing of the shader: it finds planes for depth and for the
-weights of corners 1 and 2. A varying is then `v0 + weight1 * (v1 - v0) + weight2 * (v2 - v0)`, which
-is exact where the corners agree. Planes are made in float64 and start from a pixel beside the
+weights of corners 1 and 2. A varying is then `v0 + weight1 * (v1 - v0) + weight2 * (v2 - v0)`,
+which is exact where the corners agree. Planes are made in float64 and start from a pixel beside the
 primitive, so float32 is enough for the steps from there.
 """
 
@@ -68,7 +68,7 @@ def store_planes(
     store("origin", origin)
     store("depth", _through([corner.depth for corner in corners], weights))
 
-    # Relative to the largest, equal 1/w make the divisor exactly 1, and the division can be skipped.
+    # Relative to the largest, equal 1/w make the divisor exactly 1, so dividing can be skipped.
     scale = reduce(maximum, (corner.inverse_w for corner in corners))
     inverse_w = [corner.inverse_w / scale for corner in corners]
     store("inverse_w", inverse_w)

@@ -1,8 +1,10 @@
 """The records that the rasterizer's kernels and routines share, and their sizes.
 
-Vertices, bins and pages live in one *arena* of 32-bit words, and refer to each other by word offset.
-A vertex is its snapped x and y, its depth and 1/w, and then its varyings.
+Vertices, bins and pages live in one *arena* of 32-bit words, and refer to each other by word
+offset. A vertex is its snapped x and y, its depth and 1/w, and then its varyings.
 """
+
+from enum import IntEnum
 
 from softrhi.jit.lanes import F32, F64, I32, I64, LANES, U8, U16, U32
 from softrhi.jit.memory import record_type
@@ -67,6 +69,30 @@ PAGE = record_type(
     next=I32,
 )
 
+
+class Stage(IntEnum):
+    WAITING = 0
+    ASSEMBLY = 1
+    VERTEX = 2
+    CULLING = 3
+    BINNING = 4
+    CLEAR = 5
+    COVERAGE = 6
+    FRAGMENT = 7
+    SORTING = 8
+
+
+# One worker's statistics.
+TALLY = record_type(
+    is_timing=I64,
+    last_tick=I64,
+    ticks=(I64, len(Stage)),
+    covered=I64,  # samples
+    shaded=I64,  # runs of the fragment shader
+    blended=I64,  # samples
+    padding=(I64, 10),  # so that no two workers share a cache line
+)
+
 # What shaders need to tell Python that a loop ran past its budget.
 FAULT = record_type(count=I64, draw=I64, loop=I64, in_fragment_shader=I64)
 
@@ -86,7 +112,10 @@ GEOMETRY_JOB = record_type(
     limit_words=I64,  # of that part: the rest is slack for one primitive
     target_words=I64,  # beyond this a worker takes no new chunk
     scratch=I64,
+    tallies=I64,
     bins=(I32, BATCH_CHUNKS),  # for each chunk, its first and last page in every tile
+    clipped=(I64, BATCH_CHUNKS),
+    culled=(I64, BATCH_CHUNKS),
     reached=(I64, BATCH_CHUNKS),  # for each chunk, the first primitive that it did not bin
 )
 
@@ -108,6 +137,9 @@ GEOMETRY_SCRATCH = record_type(
     polygon=(F64, (2, LANES, 6)),  # clip position, and the weights of corners 1 and 2
     polygon_position=(F32, (4, LANES)),
     job=I64,
+    tally=I64,
+    clipped=I64,
+    culled=I64,
     range=I64,
     bins=I64,
     used=I64,

@@ -1,0 +1,55 @@
+"""A blend state at work in one variant of a pipeline."""
+
+import ctypes
+
+from softrhi.device.blend_table import Rows, check_blend
+from softrhi.device.tiers import Specialize, Tiered
+from softrhi.device.variant import DynamicState, Variant, miscounted_outputs
+from softrhi.jit.memory import address_of, structure
+from softrhi.jit.routines import Routine
+from softrhi.merger.records import TIER
+from softrhi.state.blend import BlendState
+
+_Tier = structure(TIER)
+
+
+class Merger:
+    """Draws reach its routines through a TIER record, so a promotion reaches recorded draws too."""
+
+    def __init__(self, variant: Variant, blend: BlendState, rows: Rows, policy: Specialize) -> None:
+        outputs, program = variant.outputs, variant.description.fragment
+        left_out = blend.targets[len(outputs) : variant.target_count] if outputs else ()
+        if program and any(target.write_mask for target in left_out):
+            raise miscounted_outputs(program, len(outputs), variant.target_count)
+        for index, (output, target) in enumerate(zip(outputs, blend.targets, strict=False)):
+            check_blend(f"draw: target {index}", target, output.format, output.has_second_source)
+
+        def build(own: bool) -> dict[str, Routine]:
+            return variant.fragment_routines(blend.targets) if own else variant.table_tier[0]
+
+        self.variant, self._rows, self._rows_address = variant, rows, address_of(rows)
+        self._tiered, self._tier = Tiered(policy, build), _Tier()
+        mergers = [] if self._tiered.is_specialised else variant.table_tier[1]
+        self._table_mergers = tuple(merger.address for merger in mergers)
+        self._link()
+
+    def _link(self) -> None:
+        self._tier.is_counting = self._tiered.is_undecided
+        for field, routine in self._tiered.current().items():
+            setattr(self._tier, field, routine.address)
+
+    def promote_if_due(self) -> None:
+        if self._tier.is_counting:
+            self._tiered.blocks = max(self._tiered.blocks, self._tier.blocks)
+            if self._tiered.is_specialised:
+                self._link()
+
+    def routines(self) -> dict[str, Routine]:
+        return self.variant.geometry_routines | self._tiered.current()
+
+    def record(self, dynamic: DynamicState) -> bytes:
+        """A draw's record, up to its arguments."""
+        draw = self.variant.record(dynamic)
+        draw.tier, draw.blend_rows = ctypes.addressof(self._tier), self._rows_address
+        draw.table_mergers = self._table_mergers
+        return bytes(draw)
