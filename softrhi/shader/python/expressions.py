@@ -20,7 +20,14 @@ from softrhi.shader.ir import FALSE, TRUE, Constant, Scalar
 from softrhi.shader.python import semantics
 from softrhi.shader.python.annotations import SCALAR_TYPES, Annotations, is_struct
 from softrhi.shader.python.constants import as_value
-from softrhi.shader.python.source import FunctionNode, Source, dotted, is_helper, stored_names
+from softrhi.shader.python.source import (
+    FunctionNode,
+    Source,
+    body_of,
+    dotted,
+    is_helper,
+    stored_names,
+)
 from softrhi.shader.python.vocabulary import GenericName, NumericName
 from softrhi.shader.types import Numeric, Struct
 from softrhi.shader.values import (
@@ -96,10 +103,7 @@ class Expressions(ABC):
         self.function, self.source, self.annotations = function, function.source, annotations
         node = function.node
         parameters = [each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)]
-        self.locals = {
-            *parameters,
-            *stored_names(node.body if isinstance(node.body, list) else [node.body]),
-        }
+        self.locals = {*parameters, *stored_names(body_of(node))}
         self.variables: Variables = {}
         self.finished = False
 

@@ -33,12 +33,17 @@ def _defines(node: FunctionNode, code: CodeType) -> bool:
     if not isinstance(node, ast.Lambda):
         first = min(each.lineno for each in (node, *node.decorator_list))
         return (node.name, first) == (code.co_name, code.co_firstlineno)
+    if ("<lambda>", node.lineno) != (code.co_name, code.co_firstlineno):
+        return False
     # Lambdas can share a line, but only one has a body where this code's instructions are.
     body = node.body
     span = (body.lineno, body.end_lineno, body.col_offset, body.end_col_offset)
     inside = [(line, start) for line, _, start, end in code.co_positions() if end]
-    within = all(span[::2] <= at < span[1::2] for at in inside)
-    return ("<lambda>", node.lineno) == (code.co_name, code.co_firstlineno) and within
+    return all(span[::2] <= at < span[1::2] for at in inside)
+
+
+def body_of(node: FunctionNode) -> Sequence[ast.AST]:
+    return [node.body] if isinstance(node, ast.Lambda) else node.body
 
 
 def dotted(node: ast.AST) -> str | None:
@@ -96,7 +101,8 @@ class Source:
         self.node = nodes[-1] if code.co_name == "<lambda>" else nodes[0]
         helpers[function] = self
         self.captured: dict[str, object] = {}
-        for path in dict.fromkeys(filter(None, map(dotted, ast.walk(self.node)))):
+        mentions = (dotted(node) for part in body_of(self.node) for node in ast.walk(part))
+        for path in dict.fromkeys(filter(None, mentions)):
             # What is missing or unreadable now is tried again, and reported, where it is used.
             if path.partition(".")[0] not in (*code.co_varnames, *code.co_cellvars):
                 with contextlib.suppress(Exception):

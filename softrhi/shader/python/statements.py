@@ -24,7 +24,7 @@ from softrhi.shader.python.expressions import (
     unsupported,
 )
 from softrhi.shader.python.semantics import Range, operate
-from softrhi.shader.python.source import stored_names
+from softrhi.shader.python.source import body_of, stored_names
 from softrhi.shader.types import FLOAT, UINT, BufferType, Static, TextureType, Type
 from softrhi.shader.values import (
     NEVER,
@@ -118,7 +118,7 @@ class Call(Expressions):
             except Mistake as mistake:
                 raise Mistake(f"argument `{parameter.arg}` of `{name}`: {mistake}") from None
         result = callee.run(dict(bound.arguments))
-        changed = stored_names(node.body, in_part=True) if isinstance(node.body, list) else []
+        changed = stored_names(body_of(node), in_part=True)
         if result is None and (lost := [each for each in changed if each in bound.arguments]):
             raise Mistake(
                 f"`{name}` changes only its own copy of `{lost[0]}`; return the new value"
