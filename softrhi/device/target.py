@@ -41,7 +41,7 @@ class RenderTarget:
         )
         self._format = find_format(f"{call}: format", format)
         self._samples = integer(f"{call}: samples", samples, 1, max(SAMPLE_POSITIONS))
-        if samples not in SAMPLE_POSITIONS:
+        if self._samples not in SAMPLE_POSITIONS:
             raise ValidationError(f"{call}: samples must be 1, 2, 4 or 8, not {samples}")
         self._reversed_z = reversed_z
         self._in_pass = False

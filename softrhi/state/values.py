@@ -50,7 +50,10 @@ def integer(what: str, value: Any, low: int, high: int) -> int:
 def number(what: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     if not isinstance(value, Real):
         raise ArgumentTypeError(f"{what} must be a number, not {value!r}")
-    real = float(value)
+    try:
+        real = float(value)
+    except OverflowError:
+        raise ValidationError(f"{what} is too large for a float") from None
     if not math.isfinite(real):
         raise ValidationError(f"{what} must be finite, not {real}")
     if not low <= real <= high:
