@@ -170,7 +170,12 @@ class Orbit:
             distance = radius * math.sqrt(sideways + 1 / float(np.square(usable.min())))
         else:
             nearness = 0 if self.orthographic else seen[:, 2:]
-            distance = float((abs(seen[:, :2]) / usable + nearness).max())
+            # How far back the camera must be for each edge of the picture to clear the scene.
+            high, low = ((sign * seen[:, :2] / usable + nearness).max(axis=0) for sign in (1, -1))
+            if self.target is None:
+                target = target + move_directions(pose, np.append((high - low) / 2 * usable, 0))
+                high = low = (high + low) / 2
+            distance = float(max(*high, *low))
         distance = self.distance or max(distance, 1.05 * seen[:, 2].max(), 0.1 * radius)
         height = 2 * distance * float(slopes[1]) if self.orthographic else None
         if self.orthographic and self.distance is None:
@@ -185,10 +190,12 @@ def upright(up: Array) -> Array:
 
 
 def flattering_orbit(points: Array, up: Array) -> Orbit:
-    """A three-quarter view, unless the scene is so flat that it is better seen face on."""
+    """A three-quarter view, unless the scene is so flat or long that it is better seen face on."""
     width, height, depth = np.ptp(move_directions(upright(up).T, points), axis=0)
     if depth <= 0.25 * min(width, height):
         return Orbit(0, 0, tight=True)
+    if width >= 2 * max(height, depth) and height > 0.25 * depth:
+        return Orbit(10, 15, tight=True)
     if width <= 0.1 * min(height, depth):
         return Orbit(70, 15, tight=True)
     return Orbit(30, 50 if height <= 0.25 * min(width, depth) else 20, tight=True)

@@ -15,6 +15,7 @@ from softrhi.scene.material import PLAIN, WHITE, Material
 from softrhi.scene.transforms import cross, move_directions, move_points, normal_matrix, normalize
 
 CORNERS = {"points": 1, "lines": 2, "triangles": 3}
+_GRID = 5
 _BOX = np.indices((2, 2, 2)).reshape(3, 8).T.astype(bool)
 
 
@@ -86,10 +87,25 @@ class Mesh:
     @cached_property
     def box(self) -> Array:
         """The eight corners of the bounding box; the first is the lowest, the last the highest."""
+        return np.array(np.where(_BOX, self.hull.max(axis=0), self.hull.min(axis=0)))
+
+    @cached_property
+    def hull(self) -> Array:
+        """A few points whose convex hull holds the mesh: the boxes round its parts in a grid."""
         used = np.zeros(len(self.positions), bool)
         used[self.faces] = True
-        axes = np.ascontiguousarray(self.positions[used].T)
-        return np.array(np.where(_BOX, axes.max(axis=1), axes.min(axis=1)))
+        points: Array = self.positions[used]
+        if len(points) <= 2 * _GRID**3:
+            return points
+        axes = np.ascontiguousarray(points.T)
+        x, y, z = (((a - a.min()) / (np.ptp(a) or 1) * (_GRID - 0.01)).astype(int) for a in axes)
+        cells = (x * _GRID + y) * _GRID + z
+        lows, highs = np.full((3, _GRID**3), np.inf), np.full((3, _GRID**3), -np.inf)
+        for axis, low, high in zip(axes, lows, highs, strict=True):
+            np.minimum.at(low, cells, axis)
+            np.maximum.at(high, cells, axis)
+        filled = np.isfinite(lows[0])
+        return np.where(_BOX, highs.T[filled, None], lows.T[filled, None]).reshape(-1, 3)
 
     def morphed(self, weights: Array) -> Self:
         changed: dict[str, Array] = {}
@@ -123,7 +139,8 @@ class Mesh:
     def _with(self, attributes: dict[str, Array]) -> Self:
         mesh = copy.copy(self)
         vars(mesh).update(attributes)
-        vars(mesh).pop("box", None)
+        for cached in ("box", "hull"):
+            vars(mesh).pop(cached, None)
         return mesh
 
 

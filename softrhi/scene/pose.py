@@ -18,6 +18,8 @@ from softrhi.scene.material import Material
 from softrhi.scene.mesh import Mesh
 from softrhi.scene.transforms import IDENTITY, move_points, multiply, normal_matrix
 
+_FEW_ROWS = 8  # Past this, a box for each row outlines the scene well enough.
+
 
 class Batch(NamedTuple):
     mesh: Mesh
@@ -60,8 +62,12 @@ class Pose:
         groups, objects = np.repeat(labels, [len(stack) for stack in stacks], axis=0).T
         matrices = np.concatenate(stacks)
         normal_matrices, mirrored = normal_matrix(matrices)
-        boxes = np.array([mesh.box for mesh, _, _ in keys]).reshape(-1, 8, 3)
-        corners = move_points(matrices[:, None], boxes[groups]).reshape(-1, 3)
+        if 0 < len(matrices) <= _FEW_ROWS:
+            hulls = (keys[group][0].hull for group in groups)
+            corners = np.concatenate(list(map(move_points, matrices, hulls)))
+        else:
+            boxes = np.array([mesh.box for mesh, _, _ in keys]).reshape(-1, 8, 3)
+            corners = move_points(matrices[:, None], boxes[groups]).reshape(-1, 3)
 
         sort_key = 2 * groups + mirrored
         order = np.argsort(sort_key, kind="stable")

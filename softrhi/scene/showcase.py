@@ -67,8 +67,8 @@ def _air(v: Surface) -> vec4:
 def _add_space(scene: Scene) -> None:
     backdrop = transform((0, 0, -4), scale=40)
     scene.add(_card(Material(shader=_nebula)), backdrop, name="space")
-    random = np.random.default_rng(2).random((1500, 4))
-    places = (random[:, :3] - 0.5) * (16, 6, 0) + (0, 0, -3.9)
+    random = np.random.default_rng(2).random((1000, 4))
+    places = (random[:, :3] - 0.5) * (16, 4.6, 0) + (0, 0.9, -3.9)
     brightness = np.square(np.square(random[:, 3:]))
     stars = transforms.compose(
         places, np.array([0.0, 0, 0, 1]), 0.004 + 0.009 * brightness * [1, 1, 1]

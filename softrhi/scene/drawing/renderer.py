@@ -142,7 +142,9 @@ class _Shot:
         targets = {name: target(name, size, probe.TARGETS[name][0]) for name in names}
         clear = [(probe.TARGETS[name][1],) * 4 for name in names]
         depth = target("probe depth", size, "depth32float")
-        with self.device.render_pass(list(targets.values()), depth, clear=clear, clear_depth=_FAR) as commands:
+        with self.device.render_pass(
+            list(targets.values()), depth, clear=clear, clear_depth=_FAR
+        ) as commands:
             for batch in self.pose.batches:
                 self._probe(commands, batch, len(names), self.uniforms)
         arrays = {name: targets[name].read() for name in wanted}

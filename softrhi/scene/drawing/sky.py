@@ -31,11 +31,11 @@ class Sky(NamedTuple):
 
 FORMULAS = {
     "studio": Sky(
-        below=(0.13, 0.13, 0.13),
+        below=(0.22, 0.22, 0.22),
         above=(0.46, 0.46, 0.46),
-        directions=((-0.5, 0.55, 0.67), (0.8, 0.0, 0.6), (0.35, 0.6, -0.72)),
-        sizes=(0.06, 0.11, 0.06),
-        powers=((0.72, 0.71, 0.69), (0.25, 0.26, 0.28), (0.35, 0.35, 0.35)),
+        directions=((-0.55, 0.5, 0.67), (0.78, -0.22, 0.58), (0.35, 0.6, -0.72)),
+        sizes=(0.1, 0.13, 0.06),
+        powers=((0.48, 0.475, 0.46), (0.19, 0.2, 0.215), (0.3, 0.3, 0.3)),
         follows_camera=True,
     ),
     "outdoor": Sky(
@@ -43,7 +43,7 @@ FORMULAS = {
         above=(0.28, 0.39, 0.6),
         directions=((-0.4, 0.7, 0.6), (0.7, 0.35, 0.6), (0.2, 0.4, -0.9)),
         sizes=(0.004, 0.05, 0.08),
-        powers=((0.85, 0.76, 0.6), (0.08, 0.08, 0.08), (0.1, 0.1, 0.1)),
+        powers=((0.7, 0.62, 0.46), (0.08, 0.08, 0.08), (0.1, 0.1, 0.1)),
         follows_camera=False,
     ),
 }
@@ -63,10 +63,13 @@ def radiance_function(kind: str) -> Any:
         width = mix(vec3(sizes), vec3(0.6), blur)
         dimming = 0.6 / width
         softness = 0.2 + 0.8 * blur * dimming
-        edge = saturate(0.5 + (0.5 - (1.0 - axes @ direction) * dimming / 1.2) / softness)
+        cosines = axes @ direction
+        edge = saturate(0.5 + (0.5 - (1.0 - cosines) * dimming / 1.2) / softness)
         lamps = edge * edge * (3.0 - 2.0 * edge) * dimming
         height = saturate(0.5 + dot(direction, up) * (0.5 / (0.08 + 0.92 * alpha)))
-        gradient = mix(vec3(below), vec3(above), height)
+        # The first lamp spills onto its side of the sky, so that no mirror shows a flat colour.
+        spill = 1.0 + cosines.x * (0.75 - 0.25 * alpha)
+        gradient = mix(vec3(below), vec3(above), height) * spill
         return gradient + vec3(key) * lamps.x + vec3(fill) * lamps.y + vec3(rim) * lamps.z
 
     return formula

@@ -9,7 +9,7 @@ from softrhi.scene.mesh import Mesh
 from softrhi.shader import Array, dot, mat3, mat4, sqrt, vec2, vec3, vec4, vertex
 
 # The transform of each of a material's maps.
-Placements: TypeAlias = Array[mat3, 5]  # type: ignore[valid-type]
+Placements: TypeAlias = Array[mat3, 5]
 
 
 class Surface(NamedTuple):
