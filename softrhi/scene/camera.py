@@ -164,7 +164,7 @@ class Orbit:
         seen = move_directions(pose.T, points - target)
         radius = math.sqrt(dot(seen, seen).max()) or 1.0
         slopes = np.array([size[0] / size[1], 1]) * tan(self.fov / 2)
-        usable = slopes * 0.95
+        usable = slopes * 0.9
         if not self.tight:
             sideways = 0 if self.orthographic else 1
             distance = radius * math.sqrt(sideways + 1 / float(np.square(usable.min())))

@@ -85,7 +85,7 @@ def test_points_and_lines_have_colour_and_depth():
 @pytest.mark.parametrize("camera", [None, Orbit(70, 90), Orbit(200, -10, orthographic=True)])
 def test_framing_shows_the_whole_model(size, camera):
     covered = render(Scene(from_trimesh(trimesh.creation.box())), size, camera).color[..., 3] > 0
-    assert covered[1:-1, 1:-1].sum() > 0.97 * covered.sum() > 0.25 * min(size) ** 2
+    assert covered[1:-1, 1:-1].sum() == covered.sum() > 0.25 * min(size) ** 2
 
 
 def test_a_trimesh_scene_keeps_its_names_places_and_colours():
