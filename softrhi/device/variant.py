@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from softrhi.device.pipeline import Description
@@ -27,6 +26,7 @@ from softrhi.raster.shapes import Shape
 from softrhi.shader.program import Program
 from softrhi.state.blend import TargetBlend
 from softrhi.state.formats import FORMATS, Format
+from softrhi.state.lazy import cached_property
 from softrhi.state.rasterizer import Cull, Fill, FrontFace
 from softrhi.texel.sampling import TextureKey
 

@@ -4,12 +4,12 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from importlib import resources
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from softrhi.errors import ParseError, ValidationError
 from softrhi.state.blend import BlendFactor, TargetBlend
+from softrhi.state.lazy import cached_property
 
 if TYPE_CHECKING:
     from lark import Lark, Token, Tree

@@ -56,7 +56,8 @@ def cached_code(key: str, build: Callable[[], bytes]) -> bytes:
     with suppress(OSError):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         _prune(path.parent)
-        with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".code", delete=False) as file:
-            file.write(hashlib.sha256(name + code).digest() + code)
-        os.replace(file.name, path)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            draft = Path(folder, path.name)
+            draft.write_bytes(hashlib.sha256(name + code).digest() + code)
+            draft.replace(path)
     return code

@@ -1,4 +1,4 @@
-"""The way into native code, which guards it from the thread's floating-point mode.
+"""The thread's floating-point mode, which softrhi sets while it draws and while it compiles.
 
 Another library may have left a thread flushing denormals or rounding upwards, and that would
 change pixels.
@@ -9,10 +9,8 @@ from typing import Any
 from llvmlite import ir
 
 from softrhi.jit.emitter import emitter
-from softrhi.jit.flow import call
-from softrhi.jit.lanes import I32, I64, Value, constant
+from softrhi.jit.lanes import I32, I64, Value
 from softrhi.jit.memory import stack_array
-from softrhi.jit.routines import routine
 from softrhi.jit.target import target
 
 _DEFAULT_MXCSR = 0x1F80  # round to nearest, keep denormals, trap nothing
@@ -23,23 +21,20 @@ def _control(name: str, returns: Any, *arguments: Any) -> Any:
     return emitter().body.call(function, arguments)
 
 
-def _exchange_mode(new: Value | None) -> Value:
-    """Set the control register, by default to IEEE's behaviour, and give what it held."""
+def ieee_mode() -> int:
+    return _DEFAULT_MXCSR if target().is_x86 else 0
+
+
+def exchange_mode(new: Value) -> Value:
+    """Set the control register, and give what it held."""
     if target().is_x86:
         slot = stack_array(I32, 1)
         pointer = emitter().body.inttoptr(slot.address.ir, ir.PointerType())
         _control("x86.sse.stmxcsr", ir.VoidType(), pointer)
         old = slot[0]
-        slot[0] = _DEFAULT_MXCSR if new is None else new
+        slot[0] = new.to(I32)
         _control("x86.sse.ldmxcsr", ir.VoidType(), pointer)
         return old
     old = Value(_control("aarch64.get.fpcr", ir.IntType(64)), I64)
-    _control("aarch64.set.fpcr", ir.VoidType(), (constant(0, I64) if new is None else new).ir)
+    _control("aarch64.set.fpcr", ir.VoidType(), new.ir)
     return old
-
-
-@routine
-def enter_worker(worker_address: Value, job: Value, worker: Value) -> None:
-    callers_mode = _exchange_mode(None)
-    call(worker_address, job, worker)
-    _exchange_mode(callers_mode)

@@ -8,11 +8,14 @@ import ctypes
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
-from softrhi.jit.float_mode import enter_worker
-from softrhi.jit.routines import Routine
+from softrhi.jit.float_mode import exchange_mode, ieee_mode
+from softrhi.jit.flow import call
+from softrhi.jit.lanes import I64, Value, constant
+from softrhi.jit.routines import Routine, routine
 from softrhi.state.values import Choice
 
 MAX_THREADS = 256
@@ -46,6 +49,13 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 
 
+@routine
+def enter_worker(worker_address: Value, job: Value, worker: Value) -> None:
+    callers_mode = exchange_mode(constant(ieee_mode(), I64))
+    call(worker_address, job, worker)
+    exchange_mode(callers_mode)
+
+
 def _run(worker: Routine, job: ctypes.Structure, index: int) -> None:
     enter_worker()(worker.address, ctypes.addressof(job), index)
 
@@ -73,8 +83,9 @@ class Launcher:
         else:
             helpers = []
             try:
-                for index in range(1, workers):
-                    helpers.append(_pool().submit(_run, worker, job, index))
+                with suppress(RuntimeError):  # pools close when the main thread ends
+                    for index in range(1, workers):
+                        helpers.append(_pool().submit(_run, worker, job, index))
                 _run(worker, job, 0)
             finally:
                 wait([helper for helper in helpers if not helper.cancel()])

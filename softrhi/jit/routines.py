@@ -10,8 +10,8 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache, wraps
 from typing import Any
 
@@ -19,6 +19,7 @@ import llvmlite.binding as llvm
 
 from softrhi.jit.cache import cached_code
 from softrhi.jit.emitter import emitting
+from softrhi.jit.float_mode import exchange_mode, ieee_mode
 from softrhi.jit.lanes import I64, Value, lift
 from softrhi.jit.target import target, target_machine
 
@@ -121,9 +122,24 @@ def _build(parameters: int, emit: Callable[..., Value | None]) -> Any:
     return _tidy(llvm.parse_assembly(str(function.module)), "sroa")
 
 
+@cache
+def _mode_switch() -> Routine:
+    return Routine(exchange_mode.__name__, lambda: _build(1, exchange_mode))
+
+
+@contextmanager
+def in_ieee_mode() -> Iterator[None]:
+    """For Python that works out constants: the caller's mode must not get into cached code."""
+    callers_mode = _mode_switch()(ieee_mode())
+    try:
+        yield
+    finally:
+        _mode_switch()(callers_mode)
+
+
 def generate(key: str, parameters: int, emit: Callable[..., Value | None]) -> Routine:
     """The routine that `emit` writes when given its int64 parameters. `key` must determine it."""
-    return Routine(key, lambda: _build(parameters, emit))
+    return Routine(key, in_ieee_mode()(lambda: _build(parameters, emit)))
 
 
 def generated_assembly(parameters: int, emit: Callable[..., Value | None]) -> str:

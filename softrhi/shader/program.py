@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, TypeAlias
 
 from softrhi.errors import ShaderError
 from softrhi.jit.emitter import DType
 from softrhi.jit.lanes import U32
+from softrhi.jit.routines import in_ieee_mode
 from softrhi.shader import ir
 from softrhi.shader.diagnostics import Place
 from softrhi.shader.types import Interpolation, Role, Type, numpy_shape
+from softrhi.state.lazy import cached_property
 
 __all__ = ["LOOP_BUDGET", "Field", "Interpolation", "Program", "Role", "Shader", "Stage"]
 
@@ -87,7 +88,8 @@ class Shader:
 
     @cached_property
     def program(self) -> Program:
-        return self._translate()
+        with in_ieee_mode():
+            return self._translate()
 
     def __repr__(self) -> str:
         return f"<{self.stage} shader {self.name}>"

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cached_property
 from typing import Any, TypeAlias
 
 from softrhi.jit.emitter import DType
 from softrhi.jit.lanes import BOOL, F32, I32, U32
+from softrhi.state.lazy import cached_property
 
 # In the order of promotion: a mix of two becomes the later one.
 SCALAR_NAMES = {BOOL: "bool", I32: "int", U32: "uint", F32: "float"}

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from softrhi.errors import ArgumentTypeError, ValidationError
+from softrhi.state.lazy import cached_property
 from softrhi.state.values import Choice, flag, freeze, instance
 
 MAX_TARGETS = 8

@@ -7,11 +7,11 @@ uint16, and the small unsigned floats take float16, which holds each of their va
 
 from dataclasses import dataclass
 from enum import Enum
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from softrhi.state.lazy import cached_property
 from softrhi.state.values import unknown
 
 

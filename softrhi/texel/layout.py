@@ -12,7 +12,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -20,6 +19,7 @@ import numpy as np
 from softrhi.jit.lanes import I64, LANES, U8, U16, U32, Value, maximum
 from softrhi.jit.memory import Pointer, gather_runs, spill
 from softrhi.state.formats import Encoding, Format
+from softrhi.state.lazy import cached_property
 from softrhi.texel.codec import decode, storage_type, widen
 
 MAX_SIZE = 16384  # which keeps every texel's scaled offset within an int32

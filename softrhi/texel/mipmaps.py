@@ -8,7 +8,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from softrhi.jit.float_mode import enter_worker
 from softrhi.jit.flow import count_up
 from softrhi.jit.lanes import (
     F32,
@@ -21,6 +20,7 @@ from softrhi.jit.lanes import (
     maximum,
     minimum,
 )
+from softrhi.jit.launch import enter_worker
 from softrhi.jit.memory import Pointer, Record, address_of, record_type
 from softrhi.jit.routines import routine
 from softrhi.state.formats import Format
