@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache, reduce
 from operator import and_, or_
 
-from softrhi.jit.lanes import BOOL, F32, I32, Value, constant, lanes_of, lift, select
+from softrhi.jit.lanes import F32, I32, Value, constant, lanes_of, lift, select
 from softrhi.jit.memory import Record, table
 from softrhi.merger.merge import Covered
 from softrhi.merger.records import TILE_JOB
@@ -51,8 +51,6 @@ class PrimitiveInputs:
             words = key.varyings.words(field)
             if field.interpolation is not Interpolation.FLAT:
                 self.smooth[field.name] = [interpolator.varying(word) for word in words]
-            elif field.dtype == BOOL:
-                self.flat[field.name] = [interpolator.flat(word) != 0 for word in words]
             else:
                 self.flat[field.name] = [interpolator.flat(w).view(field.dtype) for w in words]
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from softrhi.jit.flow import count_up
-from softrhi.jit.lanes import BOOL, F32, I32, I64, LANES, Value, constant, lane_index
+from softrhi.jit.lanes import F32, I32, I64, LANES, Value, constant, lane_index
 from softrhi.jit.memory import ROW, Pointer, Record
 from softrhi.jit.routines import routine
 from softrhi.merger.records import DRAW
@@ -49,14 +49,10 @@ class _Vertices(Arguments):
         by = "instance_index" if field.name in self._per_instance else "vertex_index"
         elements = self._scratch.at(by) + self._first
         starts = [elements[lane].to(I64) * field.components for lane in range(LANES)]
-        words = Pointer(self.binding(field).address, I32 if field.dtype == BOOL else field.dtype)
+        words = Pointer(self.binding(field).address, field.dtype)
         rows = (words + word for word in range(0, field.components, ROW))
         columns = [column for row in rows for column in row.gather_rows(starts)]
-        return [column.to(field.dtype) for column in columns[: field.components]]
-
-
-def as_word(value: Value) -> Value:
-    return (value.to(I32) if value.dtype == BOOL else value).view(F32)
+        return columns[: field.components]
 
 
 @routine
@@ -77,7 +73,7 @@ def shade_vertices(draw: Value, work: Value, *, key: VertexKey) -> None:
             if field.role is Role.POINT_SIZE and layout.has_point_size:
                 words[POSITION_WORDS] = values[0]
             for word, value in zip(layout.words(field), values, strict=False):
-                words[word] = as_word(value)
+                words[word] = value.view(F32)
         out = vertices + scratch.first_vertex + first * layout.vertex_words
         for word in range(0, layout.vertex_words, ROW):
             (out + word).scatter_rows(layout.vertex_words, words[word : word + ROW])

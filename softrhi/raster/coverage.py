@@ -45,7 +45,7 @@ from softrhi.raster.records import (
     SUBPIXELS,
 )
 from softrhi.raster.shapes import Box, Edge, Primitives, Shape
-from softrhi.texel.tiles import BLOCK_SHIFT, BLOCK_SIZE, BLOCKS_ACROSS, TILE_SIZE
+from softrhi.texel.tiles import BLOCK_SHIFT, BLOCK_SIZE, BLOCKS_ACROSS, TILE_SHIFT, TILE_SIZE
 
 FULL = 0xFFFF
 _SATURATED = 2.0**30  # an edge that starts beyond this keeps its sign across the tile
@@ -92,17 +92,20 @@ def _box_masks(box: Box, x: Value, y: Value) -> Value:
     return columns & run(box.top - y, box.bottom - y, BLOCK_SIZE)
 
 
-class _Lanes:
-    """Vectors parked in memory, so that a loop can pick one primitive's lane from each."""
+class _Parked:
+    """Rows of vectors in memory, so that a loop can pick one primitive's lane from each."""
 
-    def __init__(self, vectors: Sequence[Value]) -> None:
-        self._count = len(vectors)
-        self._memory = stack_array(I32, LANES * self._count)
-        for index, vector in enumerate(vectors):
-            (self._memory + index * LANES).store(vector.splat())
+    def __init__(self, rows: int, columns: int) -> None:
+        self._rows, self._columns = rows, columns
+        self._memory = stack_array(I32, LANES * rows * columns)
 
-    def __getitem__(self, lane: Value) -> list[Value]:
-        return [(self._memory + lane)[index * LANES] for index in range(self._count)]
+    def __setitem__(self, row: Value | int, vectors: Sequence[Value]) -> None:
+        for column, vector in enumerate(vectors):
+            (self._memory + (row * self._columns + column) * LANES).store(vector.splat())
+
+    def lane(self, lane: Value) -> list[list[Value]]:
+        first, columns = self._memory + lane, range(self._columns)
+        return [[first[(r * len(columns) + c) * LANES] for c in columns] for r in range(self._rows)]
 
 
 class _BlockList:
@@ -112,17 +115,18 @@ class _BlockList:
         self.masks = [coverage.at("masks") + s * LISTED_BLOCKS for s in range(samples)]
 
 
-def _small_candidates(edges: Sequence[_PixelEdge], pixels: Box) -> list[list[Value]]:
-    """For each of the 2x2 blocks from the corner of a box: its number, and its masks."""
+def _try_small(candidates: _Parked, edges: Sequence[_PixelEdge], pixels: Box) -> Value:
+    """Park the number and masks of each of the 2x2 blocks from a box's corner. Give who has any."""
     first = pixels.coarse(BLOCK_SHIFT)
-    candidates = []
-    for row in (first.top + step for step in range(_SMALL)):
-        for column in (first.left + step for step in range(_SMALL)):
-            x, y = column * BLOCK_SIZE, row * BLOCK_SIZE
-            boxed = _box_masks(pixels, x, y)
-            masks = [_block_masks(edges, s, x, y) & boxed for s in range(len(edges[0].c))]
-            candidates.append([row * BLOCKS_ACROSS + column, *masks])
-    return candidates
+    any_mask = Variable(constant(0, I32).splat())
+    with count_up(0, _SMALL**2) as index:
+        column, row = first.left + index % _SMALL, first.top + index // _SMALL
+        x, y = column * BLOCK_SIZE, row * BLOCK_SIZE
+        boxed = _box_masks(pixels, x, y)
+        masks = [_block_masks(edges, sample, x, y) & boxed for sample in range(len(edges[0].c))]
+        candidates[index] = [row * BLOCKS_ACROSS + column, *masks]
+        any_mask.value = reduce(or_, masks, any_mask.value)
+    return bitmask(any_mask.value != 0)
 
 
 def _list_small(out: _BlockList, candidates: Sequence[Sequence[Value]]) -> None:
@@ -162,7 +166,10 @@ def _list_large(
     full = constant(FULL, I32)
     with count_up(start, out.count.value, LANES) as entry:
         block = (out.blocks + entry).load().to(I32)
-        x, y = (block & BLOCKS_ACROSS - 1) * BLOCK_SIZE, block // BLOCKS_ACROSS * BLOCK_SIZE
+        x, y = (
+            (block & BLOCKS_ACROSS - 1) * BLOCK_SIZE,
+            (block >> TILE_SHIFT - BLOCK_SHIFT) * BLOCK_SIZE,
+        )
         [boxed] = branch(is_cut, lambda: [_box_masks(scissor, x, y)], lambda: [full])
         masks = branch(
             is_whole,
@@ -188,24 +195,24 @@ def _list_blocks(
     present &= bitmask(pixels.is_filled())
     small = bitmask(maximum(blocks.right - blocks.left, blocks.bottom - blocks.top) < _SMALL)
     hits = Variable(present)
+    candidates = _Parked(_SMALL**2, 1 + samples)
+    large_edges, large_boxes = _Parked(len(edges), 2 + samples), _Parked(1, 5)
     with when(present & small != 0):
-        candidates = _small_candidates(edges, pixels)
-        small_lanes = [_Lanes(candidate) for candidate in candidates]
-        any_mask = reduce(or_, (mask for _, *masks in candidates for mask in masks))
-        hits.value &= ~small | bitmask(any_mask != 0)
+        hits.value &= ~small | _try_small(candidates, edges, pixels)
     with when(present & ~small != 0):
-        edge_lanes = [_Lanes([edge.a, edge.b, *edge.c]) for edge in edges]
-        box_lanes = _Lanes([*blocks, _covers_tile(edges).to(I32)])
+        for index, edge in enumerate(edges):
+            large_edges[index] = [edge.a, edge.b, *edge.c]
+        large_boxes[0] = [*blocks, _covers_tile(edges).to(I32)]
 
     out = _BlockList(coverage, samples)
     covering = Variable(constant(0, I32))
     with each_set_bit(hits.value) as lane:
         before = out.count.value
         with when(small >> lane & 1 != 0):
-            _list_small(out, [parked[lane] for parked in small_lanes])
+            _list_small(out, candidates.lane(lane))
         with when(small >> lane & 1 == 0):
-            own_edges = [_PixelEdge(a, b, c) for a, b, *c in (e[lane] for e in edge_lanes)]
-            *box, is_whole = box_lanes[lane]
+            own_edges = [_PixelEdge(a, b, c) for a, b, *c in large_edges.lane(lane)]
+            [[*box, is_whole]] = large_boxes.lane(lane)
             _list_large(out, own_edges, Box(*box), scissor, is_whole != 0)
         coverage.at("ends")[lane] = out.count.value
         covering.value |= (out.count.value != before).to(I32) << lane
