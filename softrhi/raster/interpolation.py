@@ -31,6 +31,10 @@ from softrhi.raster.records import EDGE_SHIFT, SUBPIXELS
 from softrhi.raster.shapes import HALF_PIXEL, Box, Plane, Primitives
 from softrhi.texel.tiles import BLOCK_SIZE, BLOCKS_ACROSS, BLOCKS_IN_TILE
 
+# Weights must stay finite, or even a varying that is the same at every corner would be NaN.
+_SMALLEST_SHARE = 2.0**-64  # of the largest 1/w among a primitive's corners
+_OFF_ZERO = 2.0**-96  # a multisampled pixel's centre may be outside, where 1/w passes through 0
+
 
 def _through(values: Sequence[Value], weights: Sequence[Plane]) -> Plane:
     """The plane that takes those values at the three corners."""
@@ -70,7 +74,7 @@ def store_planes(
 
     # Relative to the largest, equal 1/w make the divisor exactly 1, so dividing can be skipped.
     scale = reduce(maximum, (corner.inverse_w for corner in corners))
-    inverse_w = [corner.inverse_w / scale for corner in corners]
+    inverse_w = [maximum(corner.inverse_w / scale, _SMALLEST_SHARE) for corner in corners]
     store("inverse_w", inverse_w)
     store("inverse_w_scale", [scale])
     store("divisor", _through(inverse_w, weights))
@@ -166,7 +170,7 @@ class Interpolator:
         over_w = [_evaluate(plane, place) for plane in self._weights]
 
         def divide() -> list[Value]:
-            w = 1 / _evaluate(self._divisor, place)
+            w = 1 / (_evaluate(self._divisor, place) + _OFF_ZERO)
             return [weight * w for weight in over_w]
 
         return branch(self._has_perspective, divide, lambda: over_w)

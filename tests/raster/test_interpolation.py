@@ -144,6 +144,15 @@ def test_a_value_shared_by_all_corners_is_exact(value):
         assert drawn.any()
 
 
+@pytest.mark.parametrize("ws", [[0.5, 1, 2, 3, 4], [1e-25, 1, 1e25]])
+def test_a_shared_value_is_exact_where_one_over_w_vanishes(ws):
+    random = np.random.default_rng(0)
+    corners = random.integers(0, 140, (4000, 1, 2)) + random.integers(-2, 3, (4000, 3, 2))
+    clip = to_clip(corners * PIXEL // 2, SIZE, w=random.choice(ws, (4000, 3))).reshape(-1, 4)
+    drawn = shade(for_pixels, clip, np.full(len(clip), 0.1), samples=4)
+    assert set(np.unique(drawn)) == {0, np.float32(0.1)}
+
+
 def test_varyings_run_along_a_line_with_perspective():
     w, values = np.array([1.0, 5.0]), np.array([2.0, 7.0])
     clip = to_clip(np.array([[0.5, 3.5], [80.5, 3.5]]) * PIXEL, SIZE, w=w)
