@@ -4,6 +4,7 @@ Corners are whole subpixels with y down, and sizes are (width, height).
 """
 
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 
@@ -72,19 +73,27 @@ def clip_weights(clip, size, x, y):
     return np.stack(device, axis=-1) @ np.linalg.inv(np.float64(clip)[:, [0, 1, 3]])
 
 
+def _in_diamond(x, y):
+    """A diamond owns its two lower edges."""
+    reach = abs(x) + abs(y)
+    return reach < PIXEL // 2 or (reach == PIXEL // 2 and y > 0 and x != 0)
+
+
 def diamond_exits(start, end, size):
-    """The pixels whose diamonds a segment leaves, for one that grazes no diamond."""
+    """The pixels whose diamonds a segment leaves."""
     drawn = np.zeros(size[::-1], bool)
-    (x0, y0), (x1, y1) = start.tolist(), end.tolist()
+    (x0, y0), (dx, dy) = start.tolist(), (end - start).tolist()
+    corner = (PIXEL // 2, 0) if abs(dy) > abs(dx) else (0, PIXEL // 2)  # it owns this one too
     for row, column in np.ndindex(drawn.shape):
         x, y = x0 - column * PIXEL - PIXEL // 2, y0 - row * PIXEL - PIXEL // 2
-        enters, leaves = Fraction(0), Fraction(2)
-        # Turned by 45 degrees, a diamond is two slabs.
-        for offset, step in ((x + y, x1 - x0 + y1 - y0), (x - y, x1 - x0 - y1 + y0)):
-            if step:
-                low, high = sorted(Fraction(side * PIXEL // 2 - offset, step) for side in (-1, 1))
-                enters, leaves = max(enters, low), min(leaves, high)
-            elif abs(offset) >= PIXEL // 2:
-                leaves = Fraction(-1)
-        drawn[row, column] = enters < leaves < 1
+        if abs(x * dy - y * dx) > PIXEL * (abs(dx) + abs(dy)):
+            continue
+        # Nothing changes between the places where the segment crosses the line of an edge.
+        slabs = [(offset, step) for offset, step in ((x + y, dx + dy), (x - y, dx - dy)) if step]
+        crossings = [Fraction(side * PIXEL // 2 - o, step) for o, step in slabs for side in (-1, 1)]
+        times = sorted({0, 1, *(time for time in crossings if 0 < time < 1)})
+        times = [Fraction(a + b, 2) for a, b in pairwise(times)] + times
+        points = [(x + time * dx, y + time * dy) for time in times]
+        *passed, ends_inside = (_in_diamond(*point) or point == corner for point in points)
+        drawn[row, column] = any(passed) and not ends_inside
     return drawn

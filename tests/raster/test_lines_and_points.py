@@ -33,6 +33,8 @@ def test_a_line_draws_the_diamonds_that_it_leaves(seed):
     ends = off_diamonds(random, 24, 2)
     if seed % 2:
         ends[:, 1] = ends[:, 0] + 2 * random.integers(-150, 150, (24, 2))
+    if seed >= 4:  # along edges and through corners
+        ends = ends // 64 * 64
     exits = [reference.diamond_exits(*line, SIZE) * 2.0**n for n, line in enumerate(ends)]
     assert_array_equal(lines(ends, colors=bits(24))[0], sum(exits))
 
