@@ -13,6 +13,7 @@ from softrhi.device.surface import Surface
 from softrhi.errors import ValidationError
 from softrhi.jit.launch import Launcher
 from softrhi.merger.records import OVERDRAW_SURFACE
+from softrhi.merger.transfer import Reading
 from softrhi.pipeline.output import OVERDRAW_LAYOUT
 
 
@@ -61,6 +62,8 @@ class RenderPass:
             counts = Surface(OVERDRAW_LAYOUT, *recording.size, self._launcher)
             self._surfaces[OVERDRAW_SURFACE] = counts.attachment(None)
         primitives = recording.run(self._launcher, self._surfaces, self._watch.meter)
-        samples = recording.context.samples
-        layers = None if counts is None else counts.read(0)[..., 0].astype(np.float32) / samples
+        layers = None
+        if counts is not None:
+            blended = counts.read(Reading(OVERDRAW_LAYOUT.format))[..., 0]
+            layers = blended.astype(np.float32) / recording.context.samples
         self._stats.passes.append(self._watch.finish(primitives, layers))

@@ -11,7 +11,7 @@ from softrhi.device.arrays import Array
 from softrhi.jit.launch import Launcher
 from softrhi.jit.memory import address_of, aligned_bytes, structure
 from softrhi.jit.routines import Routine
-from softrhi.merger.transfer import TRANSFER_JOB, clear_tile, read_surface, write_surface
+from softrhi.merger.transfer import TRANSFER_JOB, Reading, clear_tile, read_surface, write_surface
 from softrhi.pipeline.batches import Attachment, RecordedPass, run_pass
 from softrhi.texel.tiles import Layout, tiles_along
 
@@ -50,14 +50,13 @@ class Surface:
         attachments = {0: self.attachment([value] * 4)}
         run_pass(self._launcher, RecordedPass(self._width, self._height, 1, attachments))
 
-    def read(self, sample: int | None) -> Array:
-        """One sample, or the mean of all."""
-        format = self.layout.format
-        pixels = np.empty((self._height, self._width, format.channels), format.dtype)
-        self._transfer(
-            read_surface(layout=self.layout, resolve=sample is None), pixels, sample or 0
-        )
-        return pixels
+    def read(self, reading: Reading, sample: int = 0, out: Array | None = None) -> Array:
+        """`out` must have each row's pixels packed."""
+        format = reading.format
+        if out is None:
+            out = np.empty((self._height, self._width, format.channels), format.dtype)
+        self._transfer(read_surface(layout=self.layout, reading=reading), out, sample)
+        return out
 
     def write(self, pixels: Array) -> None:
         self._transfer(write_surface(layout=self.layout), pixels, 0)
@@ -66,6 +65,7 @@ class Surface:
         job = _TransferJob(
             surface=self._address,
             array=address_of(pixels),
+            pitch_bytes=pixels.strides[0],
             width=self._width,
             height=self._height,
             tiles_across=tiles_along(self._width),

@@ -9,16 +9,17 @@ from numpy.typing import ArrayLike
 
 from softrhi.device.arrays import Array, allocating, as_numbers
 from softrhi.device.surface import Surface
-from softrhi.device.texture import Texture, check_texels, make_texture
+from softrhi.device.texture import Texture, check_texels
 from softrhi.dialects import sampler_state
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.jit.launch import Launcher
 from softrhi.merger.depth_stencil import STENCIL_FORMAT
+from softrhi.merger.transfer import Reading
 from softrhi.raster.shapes import SAMPLE_POSITIONS
-from softrhi.state.formats import Format, find_format
+from softrhi.state.formats import FORMATS, Format, find_format
 from softrhi.state.sampler import SamplerState
-from softrhi.state.values import integer
-from softrhi.texel.layout import MAX_SIZE
+from softrhi.state.values import flag, integer
+from softrhi.texel.layout import MAX_SIZE, Storage
 from softrhi.texel.tiles import Layout
 
 
@@ -44,6 +45,7 @@ class RenderTarget:
         if self._samples not in SAMPLE_POSITIONS:
             raise ValidationError(f"{call}: samples must be 1, 2, 4 or 8, not {samples}")
         self._reversed_z = reversed_z
+        self._resolves = self._samples > 1 and self._format.is_color and not self._format.is_integer
         self._in_pass = False
         self._texture: Texture | None = None  # of the present contents, once a shader has asked
 
@@ -76,19 +78,29 @@ class RenderTarget:
         samples = f", {self.samples} samples" * (self.samples > 1)
         return f"<RenderTarget {self.width}x{self.height} {self.format}{samples}>"
 
-    def read(self, sample: int | None = None) -> Array:
+    def read(
+        self, sample: int | None = None, *, format: str | None = None, straight_alpha: bool = False
+    ) -> Array:
         """A copy of the pixels: `(height, width, channels)`, or `(height, width)` for one channel.
 
         Depth is float32. Multisampled colour is resolved unless `sample` is given; depth and
-        integers give sample 0.
+        integers give sample 0. `straight_alpha` divides premultiplied colour by its alpha, as image
+        files want it, and `format` converts the result.
         """
-        pixels = self._read("read", self._pixels, sample)
-        if self._format.depth and self._format.is_normalized:
-            return pixels.astype(np.float32) / np.float32(self._format.max_code(0))
-        return pixels
+        own = self._format
+        wanted = own if format is None else find_format("read: format", format)
+        if wanted != own and any(f.is_integer or not f.is_color for f in (own, wanted)):
+            raise ValidationError(f"read: {own.name} cannot be converted to {wanted.name}")
+        if flag("read: straight_alpha", straight_alpha) and (own.is_integer or own.channels < 4):
+            raise ValidationError(f"read: {own.name} has no alpha to divide by")
+        if own.depth and own.is_normalized:
+            wanted = FORMATS["depth32float"]
+        reading = Reading(wanted, sample is None and self._resolves, bool(straight_alpha))
+        return self._read("read", self._pixels, reading, sample)
 
     def read_stencil(self, sample: int | None = None) -> Array:
-        return self._read("read_stencil", self._stencil_surface("read_stencil"), sample)
+        surface = self._stencil_surface("read_stencil")
+        return self._read("read_stencil", surface, Reading(STENCIL_FORMAT), sample)
 
     def write(self, array: ArrayLike) -> None:
         """Replace every sample of every pixel, from an array such as `read` gives."""
@@ -120,14 +132,11 @@ class RenderTarget:
         if self._in_pass:
             raise ValidationError(f"{call}: {self} is in a render pass that has not ended")
 
-    def _read(self, call: str, surface: Surface, sample: int | None) -> Array:
+    def _read(self, call: str, surface: Surface, reading: Reading, sample: int | None) -> Array:
         self._check_idle(call)
-        if sample is not None:
-            sample = integer(f"{call}: sample", sample, 0, self.samples - 1)
-        elif self.samples == 1 or self._format.is_integer or not self._format.is_color:
-            sample = 0
+        sample = 0 if sample is None else integer(f"{call}: sample", sample, 0, self.samples - 1)
         with allocating(call):
-            pixels = surface.read(sample)
+            pixels = surface.read(reading, sample)
         return pixels if pixels.shape[2] > 1 else pixels.reshape(pixels.shape[:2])
 
     def _write(self, call: str, surface: Surface, pixels: Array) -> None:
@@ -145,8 +154,11 @@ class RenderTarget:
     def _as_texture(self, what: str) -> Texture:
         self._check_idle(what)
         if self._texture is None:
-            pixels = self._read(what, self._pixels, None)
-            self._texture = make_texture(pixels, self.format, reversed_z=self._reversed_z)
+            with allocating(what):
+                storage = Storage.allocate(self._format, *self._size, levels=1)
+            self._pixels.read(Reading(self._format, self._resolves), out=storage.image(0))
+            storage.fill_aprons()
+            self._texture = Texture(storage, SamplerState(), self._reversed_z)
         return self._texture
 
 

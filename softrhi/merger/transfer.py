@@ -2,14 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from softrhi.jit.flow import branch, claim_items, count_up
-from softrhi.jit.lanes import I64, LANES, U8, Value, concatenate, minimum, select
-from softrhi.jit.memory import Pointer, Record, record_type
+from softrhi.jit.lanes import (
+    I64,
+    LANES,
+    U8,
+    Value,
+    any_lane,
+    concatenate,
+    constant,
+    minimum,
+    select,
+)
+from softrhi.jit.memory import Pointer, Record, record_type, stack_array
 from softrhi.jit.routines import routine
-from softrhi.state.formats import Encoding
-from softrhi.texel.blocks import load_run, pack, store_run, unpack
-from softrhi.texel.codec import decode, encode, value_type
+from softrhi.state.formats import Encoding, Format
+from softrhi.texel.blocks import Block, load_run, pack, store_run, unpack
+from softrhi.texel.codec import ALPHA, complete, decode, decode_channel, encode, value_type
 from softrhi.texel.tiles import (
     BLOCK_SIZE,
     BLOCKS_ACROSS,
@@ -19,7 +30,14 @@ from softrhi.texel.tiles import (
 )
 
 TRANSFER_JOB = record_type(
-    next_band=I64, surface=I64, array=I64, width=I64, height=I64, tiles_across=I64, sample=I64
+    next_band=I64,
+    surface=I64,
+    tiles_across=I64,
+    sample=I64,
+    array=I64,
+    pitch_bytes=I64,
+    width=I64,
+    height=I64,
 )
 
 
@@ -48,24 +66,22 @@ class _Patch:
     """16x4 pixels: four blocks of a surface, and four runs of an array that may end early."""
 
     def __init__(self, job: Record, layout: Layout, block_row: Value, x: Value) -> None:
-        pixel_bytes = layout.format.pixel_bytes
-        self._format = layout.format
+        self._job, self._layout, self._x = job, layout, x
+        self._rows = [block_row * BLOCK_SIZE + step for step in range(BLOCK_SIZE)]
         block_x = x // BLOCK_SIZE
         tile = block_row // BLOCKS_ACROSS * job.tiles_across + block_x // BLOCKS_ACROSS
-        first = block_row % BLOCKS_ACROSS * BLOCKS_ACROSS + block_x % BLOCKS_ACROSS
-        address = job.surface + tile * layout.tile_bytes
-        self.blocks = [Samples(layout, address, first + step) for step in range(4)]
-        self._runs, self._lengths = [], []
-        for y in (block_row * BLOCK_SIZE + step for step in range(BLOCK_SIZE)):
-            self._runs.append(Pointer(job.array + (y * job.width + x) * pixel_bytes, U8))
-            self._lengths.append(select(y < job.height, minimum(job.width - x, LANES), 0))
+        self._tile = job.surface + tile * layout.tile_bytes
+        self._first = block_row % BLOCKS_ACROSS * BLOCKS_ACROSS + block_x % BLOCKS_ACROSS
 
-    def load_rows(self) -> list[list[Value]]:
-        return [load_run(self._format, *run) for run in zip(self._runs, self._lengths, strict=True)]
+    def block(self, step: Value | int) -> Samples:
+        return Samples(self._layout, self._tile, self._first + step)
 
-    def store_rows(self, rows: Sequence[Sequence[Value]]) -> None:
-        for run, length, words in zip(self._runs, self._lengths, rows, strict=True):
-            store_run(self._format, run, length, words)
+    def runs(self, format: Format) -> Iterator[tuple[Pointer, Value]]:
+        """Where each row starts, and its length in pixels."""
+        job = self._job
+        for y in self._rows:
+            start = job.array + y * job.pitch_bytes + self._x * format.pixel_bytes
+            yield Pointer(start, U8), select(y < job.height, minimum(job.width - self._x, LANES), 0)
 
 
 @contextmanager
@@ -76,40 +92,71 @@ def _each_patch(job_address: Value, layout: Layout) -> Iterator[_Patch]:
     with claim_items(job.at("next_band"), bands) as band:
         first = band * BLOCKS_ACROSS
         with (
-            count_up(0, job.width, LANES) as x,
             count_up(first, minimum(first + BLOCKS_ACROSS, block_rows)) as block_row,
+            count_up(0, job.width, LANES) as x,
         ):
             yield _Patch(job, layout, block_row, x)
 
 
-def _resolve(samples: Samples) -> list[Value]:
-    """The mean in linear light. Adding in pairs keeps equal samples exact."""
+def _mean(samples: Samples) -> list[Value]:
+    """In linear light. Adding in pairs keeps equal samples exact."""
     format = samples.layout.format
     colors = [decode(format, samples[sample].codes()) for sample in range(samples.layout.samples)]
     while len(colors) > 1:
         pairs = zip(colors[::2], colors[1::2], strict=True)
         colors = [[a * 0.5 + b * 0.5 for a, b in zip(*pair, strict=True)] for pair in pairs]
-    return pack(format, encode(format, colors[0]))
+    return colors[0]
+
+
+class Reading(NamedTuple):
+    """How pixels change on their way to an array."""
+
+    format: Format
+    resolve: bool = False
+    straight_alpha: bool = False
+
+
+def _read_block(samples: Samples, sample: Value, reading: Reading) -> list[Value]:
+    stored = samples.layout.format
+    block = samples[select(samples.are_separate(), sample, 0)]
+    needs_resolve = reading.resolve and samples.are_separate()
+
+    def convert() -> list[Value]:
+        color = branch(needs_resolve, lambda: _mean(samples), lambda: decode(stored, block.codes()))
+        if reading.straight_alpha:
+            scale = select(color[ALPHA] > 0, 1 / minimum(color[ALPHA], 1), 1.0)
+            color = [*(part * scale for part in color[:ALPHA]), color[ALPHA]]
+        return pack(reading.format, encode(reading.format, complete(color)))
+
+    needs_work = reading.format != stored or needs_resolve
+    if reading.straight_alpha and reading.format == stored:
+        alpha = decode_channel(stored, ALPHA, block.codes()[ALPHA])
+        needs_work = any_lane((alpha > 0) & (alpha < 1)) | needs_work
+    return branch(needs_work, convert, block.load)
 
 
 @routine
-def read_surface(job_address: Value, worker: Value, *, layout: Layout, resolve: bool) -> None:
-    sample = Record(job_address, TRANSFER_JOB, fixed=True).sample
+def read_surface(job_address: Value, worker: Value, *, layout: Layout, reading: Reading) -> None:
+    sample, format = Record(job_address, TRANSFER_JOB, fixed=True).sample, reading.format
+    staged = stack_array(U8, BLOCK_SIZE * LANES * format.pixel_bytes)
 
-    def words(samples: Samples) -> list[Value]:
-        if resolve:
-            return branch(samples.are_separate(), lambda: _resolve(samples), samples[0].load)
-        return samples[select(samples.are_separate(), sample, 0)].load()
+    def staged_block(step: Value | int) -> Block:
+        return Block(format, (staged + step * LANES * format.pixel_bytes).address)
 
     with _each_patch(job_address, layout) as patch:
-        patch.store_rows(_transpose([words(samples) for samples in patch.blocks]))
+        with count_up(constant(0, I64), BLOCK_SIZE) as step:
+            staged_block(step).store(_read_block(patch.block(step), sample, reading))
+        rows = _transpose([staged_block(step).load() for step in range(BLOCK_SIZE)])
+        for run, words in zip(patch.runs(format), rows, strict=True):
+            store_run(format, *run, words)
 
 
 @routine
 def write_surface(job_address: Value, worker: Value, *, layout: Layout) -> None:
     format = layout.format
     with _each_patch(job_address, layout) as patch:
-        for samples, words in zip(patch.blocks, _transpose(patch.load_rows()), strict=True):
+        rows = [load_run(format, *run) for run in patch.runs(format)]
+        for step, words in enumerate(_transpose(rows)):
             if format.encoding in (Encoding.UFLOAT, Encoding.SHARED_EXPONENT):  # float16 holds more
                 words = pack(format, encode(format, unpack(format, words)))
-            samples.fill(words)
+            patch.block(step).fill(words)

@@ -12,7 +12,7 @@ import softrhi as rhi
 from softrhi.scene import checks
 from softrhi.scene.camera import Camera, Orbit, upright
 from softrhi.scene.checks import Array
-from softrhi.scene.drawing import probe, sky, tone
+from softrhi.scene.drawing import probe, sky
 from softrhi.scene.drawing.eye import EyeSpace
 from softrhi.scene.drawing.lamps import LAMP_WORDS, ShadowAtlas, lamp_table
 from softrhi.scene.drawing.shading import Lighting, Look, material_shader
@@ -25,7 +25,6 @@ from softrhi.scene.settings import Settings
 
 _TOPOLOGIES = {"points": "point-list", "lines": "line-list", "triangles": "triangle-list"}
 _BARE = Layout(False, False, False, False, False)
-_SCREEN = {"corner": np.array([[-1, -1], [3, -1], [-1, 3]], np.float32)}
 _SHADOW_SAMPLER = rhi.SamplerState(compare="nearer-equal")
 _FAR = 0.0  # Reversed depth spreads float32's precision evenly over distance.
 
@@ -52,7 +51,6 @@ class Renderer:
             "shadow_lookups": self.device.create_buffer(np.zeros((1, 4, 4), np.float32)),
             "shadow_atlas": self._uploads.no_texture,
         }
-        self._straighten = self.device.create_pipeline(tone.cover, tone.straighten)
 
     def render(self, scene: Scene, settings: Settings) -> Frame:
         pose = Pose(checks.instance("scene", scene, Scene), settings.time, settings.animation)
@@ -127,13 +125,7 @@ class _Shot:
             with self.device.render_pass([picture], depth, order="depth") as commands:
                 for batch in translucent:
                     self._shade(commands, batch, lighting, batch.material.blend or "alpha")
-        if deep or (alpha == 0 and samples > 1):
-            premultiplied, picture = picture, target("straight", size, "rgba8unorm-srgb")
-            with self.device.render_pass([picture], clear=(0, 0, 0, 0)) as commands:
-                commands.draw(
-                    self.renderer._straighten, _SCREEN, uniforms={"picture": premultiplied}
-                )
-        pixels: Array = picture.read()
+        pixels: Array = picture.read(format="rgba8unorm-srgb", straight_alpha=True)
         return pixels
 
     def probe(self, wanted: Sequence[str]) -> dict[str, Array]:

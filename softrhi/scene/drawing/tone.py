@@ -1,12 +1,10 @@
-"""From scene light to file bytes: tone maps, and the pass that makes alpha straight.
+"""From scene light to file bytes: the tone maps.
 
 Each fragment is tone mapped before it is blended. That lets unlit materials skip the map, keeps
 bright edges smooth under multisampling, and needs no high-range target.
 """
 
-from typing import NamedTuple
-
-from softrhi.shader import Texture2D, fragment, ivec2, mix, saturate, vec2, vec3, vec4, vertex
+from softrhi.shader import mix, saturate, vec3
 
 
 def neutral(color: vec3) -> vec3:
@@ -36,19 +34,3 @@ def clip(color: vec3) -> vec3:
 
 
 CURVES = {"neutral": neutral, "aces": aces, "reinhard": reinhard, "none": clip}
-
-
-class Pixel(NamedTuple):
-    position: vec4
-
-
-@vertex
-def cover(corner: vec2) -> Pixel:
-    return Pixel(vec4(corner, 0.5, 1.0))
-
-
-@fragment
-def straighten(pixel: Pixel, *, picture: Texture2D) -> vec4:
-    color = picture.load(ivec2(pixel.position.xy))
-    alpha = saturate(color.a)
-    return vec4(color.rgb * (1.0 / alpha if alpha > 0.0 else 0.0), alpha)
