@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -10,24 +9,20 @@ import click
 from llvmlite.binding import get_host_cpu_name
 
 from benchmarks import report
-from benchmarks.measure import measure
+from benchmarks.measure import against_fastest, measure
 from benchmarks.peers import Failed
 from benchmarks.peers.process import AVX2, PEERS, USUAL_PEERS, Renderer
+from softrhi.bench.chart import bar_chart
+from softrhi.bench.choosing import matching
 from softrhi.bench.content import FULL_HD
 from softrhi.bench.scenes import SCENES
 
 
 def _scenes(context, parameter, text):
     try:
-        pattern = re.compile(text)
-    except re.error as error:
+        return matching(text)
+    except ValueError as error:
         raise click.BadParameter(str(error)) from None
-    names = [
-        n for n, scene in SCENES.items() if pattern.search(n) or pattern.fullmatch(scene.group)
-    ]
-    if not names:
-        raise click.BadParameter(f"no scene matches; the scenes are {', '.join(SCENES)}")
-    return names
 
 
 @click.command(context_settings={"show_default": True})
@@ -48,7 +43,8 @@ def _scenes(context, parameter, text):
 @click.option(
     "--pictures", type=click.Path(file_okay=False, path_type=Path), help="Save PNGs here."
 )
-def main(scenes, chosen, skip, alone, avx2, frames, size, json_file, pictures):
+@click.option("--chart", type=Path, help="Draw the ratios in this image file.")
+def main(scenes, chosen, skip, alone, avx2, frames, size, json_file, pictures, chart):
     """Time softrhi beside other renderers, and compare their pictures."""
     peers = (
         [] if alone else [name for name in dict.fromkeys(chosen or USUAL_PEERS) if name not in skip]
@@ -76,6 +72,10 @@ def main(scenes, chosen, skip, alone, avx2, frames, size, json_file, pictures):
         json.dump(
             {"size": size, "versions": versions} | report.as_json(measured), json_file, indent=1
         )
+    if chart:
+        fastest = {scene: against_fastest(results) for scene, results in measured.items()}
+        ratios = {scene: found[0] for scene, found in fastest.items() if found}
+        bar_chart(f"softrhi against the fastest peer on {versions['cpu']}", ratios, "x").save(chart)
     if any(isinstance(results["softrhi"].unavailable, Failed) for results in measured.values()):
         raise click.ClickException("softrhi failed on a scene")
 

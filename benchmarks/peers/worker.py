@@ -5,14 +5,13 @@ A driver is a module with a `version` string and `prepare(work) -> Job`.
 
 import gc
 import importlib
-import statistics
 import sys
-import time
 import traceback
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from benchmarks.peers import Failed, Missing, Unavailable
+from softrhi.bench.timing import median_seconds
 
 
 class Worker:
@@ -34,13 +33,7 @@ class Worker:
         self._job.run()
 
     def time(self, at_least):
-        seconds = []
-        end = time.perf_counter() + at_least
-        while not seconds or time.perf_counter() < end:
-            start = time.perf_counter()
-            self._job.run()
-            seconds.append(time.perf_counter() - start)
-        return statistics.median(seconds)
+        return median_seconds(self._job.run, at_least)
 
     def pictures(self):
         return self._job.pictures()

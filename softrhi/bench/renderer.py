@@ -41,6 +41,10 @@ class _UploadedFrame:
         self._calls = [self._upload(draw) for draw in frame.draws]
         self._unseen = frame.unseen_draws()
         self._passed = 0
+        if frame.replayed:
+            self._recorded = device.command_list(self._colors, self._depth)
+            with self._recorded as commands:
+                self._draw(commands)
 
     def _target(self, format: str) -> rhi.RenderTarget:
         return self._device.create_render_target(*self._frame.size, format, self._frame.samples)
@@ -68,6 +72,11 @@ class _UploadedFrame:
         ranges: Any = [np.transpose(draw.ranges)] if draw.multi_draw else draw.ranges
         return [(attributes, indices, uniforms, first, count) for first, count in ranges]
 
+    def _draw(self, commands: rhi.Commands) -> None:
+        for pipeline, calls in zip(self._pipelines, self._calls, strict=True):
+            for attributes, indices, uniforms, first, count in calls:
+                commands.draw(pipeline, attributes, indices, uniforms, first=first, count=count)
+
     def run(self) -> None:
         frame = self._frame
         if frame.unseen_blend:
@@ -86,11 +95,10 @@ class _UploadedFrame:
             if frame.blend_constant:
                 commands.set_blend_constant(frame.blend_constant)
             with commands.occlusion_query() if frame.occlusion_query else nullcontext() as query:
-                for pipeline, calls in zip(self._pipelines, self._calls, strict=True):
-                    for attributes, indices, uniforms, first, count in calls:
-                        commands.draw(
-                            pipeline, attributes, indices, uniforms, first=first, count=count
-                        )
+                if frame.replayed:
+                    commands.execute(self._recorded)
+                else:
+                    self._draw(commands)
         if query:
             self._passed = query.samples
         if frame.read_back or frame.samples > 1:  # reading is what resolves

@@ -205,6 +205,7 @@ _GROUPS: dict[str, dict[str, Callable[[Size], Work]]] = {
     "latency": {
         "draws": _draws,
         "draws-multi": partial(_draws, multi_draw=True),
+        "draws-replayed": lambda size: replace(_draws(size), replayed=True),
         "array": _array,
         "test-sized": _test_sized,
         "test-sized-unseen": partial(_test_sized, unseen_blend=True),

@@ -75,6 +75,7 @@ class Frame:
     order: Literal["submission", "depth"] = "submission"
     occlusion_query: bool = False  # the frame also fetches the count of samples that passed
     read_back: bool = False  # the frame also copies its targets to arrays
+    replayed: bool = False  # softrhi records the draws once, as a command list
     unseen_blend: bool = False  # each frame makes its pipelines, from the next of `unseen_draws`
 
     def unseen_draws(self) -> Iterator[tuple[Draw, ...]]:

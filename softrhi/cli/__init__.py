@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from softrhi.cli.bench import bench
 from softrhi.cli.explain import explain
 from softrhi.cli.render import render
 from softrhi.errors import Error
@@ -23,5 +24,6 @@ def main() -> None:
     """A software rasterizer and offline renderer."""
 
 
+main.add_command(bench)
 main.add_command(explain)
 main.add_command(render)

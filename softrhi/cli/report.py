@@ -23,7 +23,7 @@ _UNORDERED = (Compare.NEVER, Compare.EQUAL, Compare.ALWAYS)
 
 def describe(title: str, state: Any, reversed_z: bool) -> str:
     blend = getattr(state, "blend", state)
-    sections = {}
+    sections: dict[str, Any] = {}
     if isinstance(blend, rhi.BlendState):
         sections |= {label: equations(target) for label, target in target_groups(blend).items()}
         if blend.alpha_to_coverage:
