@@ -243,7 +243,8 @@ def _diamond_edges(start: Corner, end: Corner) -> list[Edge]:
     ahead = select(x_major, forward, 0), select(x_major, 0, forward)
 
     def stop(corner: Corner) -> tuple[Value, Value]:
-        off_x, off_y = ((part & (SUBPIXELS - 1)) - HALF_PIXEL for part in (corner.x, corner.y))
+        # A pixel owns its bottom side here, as a diamond owns its bottom corner.
+        off_x, off_y = (HALF_PIXEL - (-part & SUBPIXELS - 1) for part in (corner.x, corner.y))
         inside = abs(off_x) + abs(off_y) < HALF_PIXEL + (off_y > 0).to(I32)
         return corner.x - select(inside, off_x, 0), corner.y - select(inside, off_y, 0)
 

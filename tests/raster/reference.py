@@ -74,16 +74,16 @@ def clip_weights(clip, size, x, y):
 
 
 def _in_diamond(x, y):
-    """A diamond owns its two lower edges."""
+    """A diamond owns its two lower edges and the corner between them."""
     reach = abs(x) + abs(y)
-    return reach < PIXEL // 2 or (reach == PIXEL // 2 and y > 0 and x != 0)
+    return reach < PIXEL // 2 or (reach == PIXEL // 2 and y > 0)
 
 
 def diamond_exits(start, end, size):
     """The pixels whose diamonds a segment leaves."""
     drawn = np.zeros(size[::-1], bool)
     (x0, y0), (dx, dy) = start.tolist(), (end - start).tolist()
-    corner = (PIXEL // 2, 0) if abs(dy) > abs(dx) else (0, PIXEL // 2)  # it owns this one too
+    corner = (PIXEL // 2, 0) if abs(dy) > abs(dx) else None  # a steep line's owns this one too
     for row, column in np.ndindex(drawn.shape):
         x, y = x0 - column * PIXEL - PIXEL // 2, y0 - row * PIXEL - PIXEL // 2
         if abs(x * dy - y * dx) > PIXEL * (abs(dx) + abs(dy)):
