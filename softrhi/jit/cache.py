@@ -1,6 +1,7 @@
 """Machine code on disk. The cache is disposable: any trouble with it only costs a compile."""
 
 import hashlib
+import logging
 import os
 import tempfile
 from collections.abc import Callable
@@ -52,6 +53,7 @@ def cached_code(key: str, build: Callable[[], bytes]) -> bytes:
         checksum, code = entry[:_CHECKSUM_BYTES], entry[_CHECKSUM_BYTES:]
         if hashlib.sha256(name + code).digest() == checksum:
             return code
+    logging.getLogger("softrhi.compile").info("compiling %s", key)
     code = build()
     with suppress(OSError):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
