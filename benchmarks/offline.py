@@ -24,8 +24,6 @@ from statistics import median
 CHECKOUT = Path(__file__).parents[1]
 PEERS = Path(os.environ.get("SOFTRHI_PEERS", CHECKOUT / ".peers")).absolute()
 PYRENDER_PYTHON = PEERS / "pyrender/bin/python"
-# A glGetError after every call would be charged to the peer.
-GL = {"PYOPENGL_PLATFORM": "egl", "PYOPENGL_ERROR_CHECKING": "false"}
 SUN_LUX, AMBIENT = 3.0, 0.2
 TURN_SECONDS = 0.05
 
@@ -144,9 +142,16 @@ def compare_processes(label, view, scratch, rounds):
     compare(f"{label} file to PNG", turns, rounds)
 
 
-def main():
+def save_torus(path):
     import trimesh
 
+    torus = trimesh.creation.torus(1, 0.4, major_sections=100, minor_sections=75)
+    ring = trimesh.unitize(torus.vertices * (1, 1, 0))
+    torus.vertex_normals = trimesh.unitize(torus.vertices - ring)
+    torus.export(path, include_normals=True)
+
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("models", type=Path, help="a folder with koala.obj and WaterBottle.gltf")
     parser.add_argument("-k", default="", metavar="TEXT", help="only models with this in the name")
@@ -156,14 +161,13 @@ def main():
     options = parser.parse_args()
     if not PYRENDER_PYTHON.exists():
         parser.error(f"pyrender is not in {PEERS}; run tools/install-peers --pyrender")
-    os.environ.update(GL)
+    os.environ["PYOPENGL_PLATFORM"] = "egl"
 
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         pictures = options.pictures or scratch
         pictures.mkdir(parents=True, exist_ok=True)
-        torus = trimesh.creation.torus(1, 0.4, major_sections=100, minor_sections=75)
-        torus.export(scratch / "torus-15k.obj", include_normals=True)
+        save_torus(scratch / "torus-15k.obj")
         cases = {scratch / "torus-15k.obj": (512, 512)}
         for name in ("koala.obj", "WaterBottle.gltf"):
             found = sorted(options.models.rglob(name)) or parser.error(f"found no {name}")
