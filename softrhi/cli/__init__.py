@@ -7,6 +7,7 @@ import click
 from softrhi.cli.bench import bench
 from softrhi.cli.explain import explain
 from softrhi.cli.render import render
+from softrhi.cli.warm import warm
 from softrhi.errors import Error
 
 
@@ -27,3 +28,4 @@ def main() -> None:
 main.add_command(bench)
 main.add_command(explain)
 main.add_command(render)
+main.add_command(warm)

@@ -1,135 +1,159 @@
-"""`softrhi render`: one model to one file."""
+"""`softrhi render`: a picture, a clip, or a batch of pictures."""
 
-import re
-from contextlib import suppress
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
+from softrhi.cli.compiling import announce_compiling
+from softrhi.cli.options import Numbers as Numbers
+from softrhi.cli.options import Picture, models_in, picture_options
 
-class Numbers(click.ParamType):  # type: ignore[type-arg]
-    """Numbers in one word, as `example` shows them."""
-
-    def __init__(self, name: str, example: str, kind: type = float, optional: int = 0) -> None:
-        self.name, self.example, self.kind, self.optional = name, example, kind, optional
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        words, wanted = (re.split(r"\s*[,xX\u00d7]\s*", text) for text in (value, self.example))
-        with suppress(ValueError):
-            if 0 <= len(wanted) - len(words) <= self.optional:
-                return tuple(map(self.kind, words))
-        raise click.BadParameter(
-            f"{value!r} is not {self.name}, such as {self.example}", ctx, param
-        )
-
-
-def _number_or_name(text: str) -> int | str:
-    return int(text) if str(text).isdecimal() else text
-
-
-_POINT = Numbers("X,Y,Z", "1,2.5,-3")
-_CHOICE: dict[str, Any] = {"type": _number_or_name, "metavar": "NUMBER|NAME"}
+_CLIP_OPTIONS = ("turn", "play", "frames", "fps")
+_BATCH_OPTIONS = ("views", "format", "jobs", "scheduler", "resume")
+_COUNT = {"type": click.IntRange(1), "metavar": "N"}
 
 
 @click.command(context_settings={"show_default": True})
-@click.argument("model", required=False, type=Path)
+@click.argument("models", nargs=-1, type=Path)
 @click.option(
-    "-o", "--output", type=Path, default="out.png", help="A .png, .jpg, .npz or .exr file."
+    "-o",
+    "--output",
+    type=Path,
+    help="A .png, .jpg, .npz, .exr, .gif or .webp file, or a batch's folder.  "
+    "[default: out.png, or out]",
 )
-@click.option("--size", type=Numbers("WIDTHxHEIGHT", "800x600", int), default="800x600")
-@click.option("--samples", type=click.Choice([1, 2, 4, 8]), default=4, help="Anti-aliasing.")
 @click.option("--outputs", metavar="NAME,...", help="What an .npz or .exr holds.  [default: all]")
-@click.option("--camera", help="One of the model's cameras.  [default: its first]", **_CHOICE)
-@click.option("--orbit", type=Numbers("AZIMUTH,ELEVATION", "30,20"), help="Frame it from here.")
-@click.option("--eye", type=_POINT, help="Put the camera here.")
-@click.option("--target", type=_POINT, help="Look at this point.  [default: the middle]")
-@click.option("--fov", type=float, help="The vertical field of view in degrees.  [default: 30]")
-@click.option("--orthographic", is_flag=True, help="Draw without perspective.")
-@click.option("--up", type=click.Choice(list("xyz"), False), help="[default: y, but z for STL]")
-@click.option(
-    "--light",
-    "suns",
-    type=Numbers("X,Y,Z[,LUX]", "1,2,1,3", optional=1),
-    multiple=True,
-    help="A distant light from this direction, in place of the model's. Repeat it for more.",
-)
-@click.option(
-    "--environment", default="auto", help="studio, outdoor, uniform, none or a panorama file."
-)
-@click.option("--environment-intensity", type=float, help="[default: 1]")
-@click.option("--shadows", is_flag=True, help="Lights cast shadows.")
-@click.option("--tone-map", default="neutral", help="neutral, aces, reinhard or none.")
-@click.option("--exposure", type=float, default=1.0, help="Multiplies all light.")
-@click.option("--background", default="transparent", help='A colour, such as white or "#203040".')
-@click.option("--time", type=float, help="Seconds into the animation.  [default: the rest pose]")
-@click.option("--animation", default=0, help="The animation to play.", **_CHOICE)
-@click.option("--point-size", type=float, default=3.0, help="In pixels.")
-@click.option("--root", type=Path, help="Another folder whose files the model may read.")
-@click.option("--materials/--no-materials", default=True, help="Without them, it is plain grey.")
+@picture_options
+@click.option("--turntable", "turn", is_flag=True, default=None, help="Clip: go round the model.")
+@click.option("--play", is_flag=True, default=None, help="Clip: animate it while it turns.")
+@click.option("--frames", help="Clip: how many.  [default: for real time; 3 s a turn]", **_COUNT)
+@click.option("--fps", type=float, default=25.0, help="Clip: frames a second.")
+@click.option("--views", help="Batch: picture each model from this many sides.", **_COUNT)
+@click.option("--format", default="png", metavar="SUFFIX", help="Batch: png, jpg, npz or exr.")
+@click.option("-j", "--jobs", help="Batch: use this many processes.", **_COUNT)
+@click.option("--scheduler", metavar="ADDRESS", help="Batch: run on this Dask cluster.")
+@click.option("--resume", is_flag=True, help="Batch: skip the files that exist.")
 def render(
-    model: Path | None,
-    output: Path,
-    outputs: str | None,
-    root: Path | None,
-    materials: bool,
-    up: str | None,
-    **options: Any,
+    models: Sequence[Path], output: Path | None, outputs: str | None, **options: Any
 ) -> None:
-    """Draw MODEL, a glTF, GLB, OBJ, PLY or STL file, or else a built-in scene of blend states."""
-    from concurrent.futures import ThreadPoolExecutor
+    """Draw MODELS: glTF, GLB, OBJ, PLY or STL files, or folders of them.
 
-    import numpy as np
+    Without any, it draws a built-in scene of blend states. A .gif or .webp output is a clip of the
+    model's animation, or else a turntable. Several models, a folder or --views make a batch.
+    """
+    from softrhi.scene.clip import CLIP_FORMATS
+
+    clip = {name: options.pop(name) for name in _CLIP_OPTIONS}
+    batch = {name: options.pop(name) for name in _BATCH_OPTIONS}
+    picture = Picture(**options)
+    is_batch = len(models) > 1 or any(map(Path.is_dir, models)) or bool(batch["views"])
+    output = output or Path("out" if is_batch else "out.png")
+    is_clip = not is_batch and output.suffix.lower() in CLIP_FORMATS
+    if not is_clip:
+        _refuse(_CLIP_OPTIONS, "one model and a .gif or .webp output")
+    if not is_batch:
+        _refuse(_BATCH_OPTIONS, "a batch: several models, a folder or --views")
+    with announce_compiling():
+        if is_batch:
+            _render_batch(models, output, outputs, picture, **batch)
+        else:
+            _render_one(models[0] if models else None, output, outputs, picture, is_clip and clip)
+
+
+def _refuse(names: Sequence[str], need: str) -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        source = context.get_parameter_source(option.name or "")
+        if option.name in names and source is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"{option.opts[-1]} needs {need}")
+
+
+def _wanted(outputs: str | None, storable: Sequence[str], holder: object) -> Sequence[str]:
+    wanted = storable if outputs is None else [name.strip() for name in outputs.split(",")]
+    if misfits := [name for name in wanted if name not in storable]:
+        raise click.UsageError(f"{holder} can hold {', '.join(storable)}, but not {misfits[0]!r}")
+    return wanted
+
+
+def _render_one(
+    model: Path | None, output: Path, outputs: str | None, picture: Picture, clip: Any
+) -> None:
+    from concurrent.futures import ThreadPoolExecutor
 
     from softrhi import scene as scenes
     from softrhi.scene.frame import file_format
 
-    storable = file_format(output).outputs
-    wanted = storable if outputs is None else [name.strip() for name in outputs.split(",")]
-    if misfits := [name for name in wanted if name not in storable]:
-        raise click.UsageError(f"{output} can hold {', '.join(storable)}, but not {misfits[0]!r}")
-    view = {name: options.pop(name) for name in ("orbit", "eye", "target", "fov", "orthographic")}
-    options |= _lighting(
-        *(options.pop(name) for name in ("suns", "environment", "environment_intensity"))
-    )
+    wanted = _wanted(outputs, ["color"] if clip else file_format(output).outputs, output)
     # Images are decoded while the compiler is imported.
     with ThreadPoolExecutor(1) as pool:
-        loading = model and pool.submit(scenes.load, model, root=root, materials=materials)
-        draw = scenes.render
-        scene = loading.result() if loading else scenes.showcase()
-    if up:
-        scene.up = np.eye(3)["xyz".index(up)]
-    if any(value is not None and value is not False for value in view.values()):
-        if options["camera"] is not None:
-            raise click.UsageError("--camera cannot go with options that make a new camera")
-        options["camera"] = _camera(scene, **view)
-    draw(scene, outputs=wanted, **options).save(output)
+        loading = model and pool.submit(picture.load, model)
+        renderer = scenes.Renderer()
+        scene = loading.result() if loading else picture.load(None)
+    settings = picture.settings(wanted, scene)
+    drawn = (
+        scenes.render_clip(scene, settings, **clip) if clip else renderer.render(scene, settings)
+    )
+    drawn.save(output)
 
 
-def _lighting(suns: Any, sky: str, intensity: float | None) -> dict[str, Any]:
-    from softrhi.scene import Environment, Light
+def _render_batch(
+    paths: Sequence[Path],
+    folder: Path,
+    outputs: str | None,
+    picture: Picture,
+    views: int | None,
+    format: str,
+    jobs: int | None,
+    scheduler: str | None,
+    resume: bool,
+) -> None:
+    from softrhi import scene as scenes
+    from softrhi.scene.clip import CLIP_FORMATS
+    from softrhi.scene.frame import FORMATS, file_format
+    from softrhi.scene.workers import cluster
 
-    lights = [
-        Light(direction=(-x, -y, -z), intensity=lux[0] if lux else Light.intensity)
-        for x, y, z, *lux in suns
+    if jobs and scheduler:
+        raise click.UsageError("--jobs cannot go with --scheduler")
+    if folder.suffix.lower() in FORMATS | CLIP_FORMATS and not folder.is_dir():
+        raise click.UsageError(f"a batch's output is a folder, not {folder}; see --format")
+    suffix = f".{format.lstrip('.').lower()}"
+    wanted = _wanted(outputs, file_format(f"*{suffix}").outputs, f"a {suffix} file")
+
+    models: dict[Path, Any]
+    if len(paths) > 1 or any(map(Path.is_dir, paths)):
+        # An output is named by its model's whole path from here, suffix included, so none collide.
+        tops = (os.path.abspath(path if path.is_dir() else path.parent) for path in paths)
+        base, settings = os.path.commonpath(list(tops)), picture.settings(wanted)
+        models = {model.relative_to(base): model for model in models_in(paths)}
+    else:
+        scene = picture.load(paths[0] if paths else None)
+        settings = picture.settings(wanted, scene)
+        models = {Path(paths[0].name if paths else "showcase"): scene}
+    endings = {suffix: settings}
+    if views:
+        sides = enumerate(scenes.turntable(views, settings))
+        endings = {f"/{number:04}{suffix}": side for number, side in sides}
+    work = [
+        scenes.Job(model, f"{folder / name}{ending}", shot)
+        for name, model in models.items()
+        for ending, shot in endings.items()
     ]
-    environment: Any = None if sky == "none" else sky
-    if sky != "none" and (sky != "auto" or intensity is not None):
-        make = Environment.load if Path(sky).suffix else Environment
-        environment = make(
-            "studio" if sky == "auto" else sky, 1 if intensity is None else intensity
-        )
-    return {"lights": lights or None, "environment": environment}
 
-
-def _camera(
-    scene: Any, orbit: Any, eye: Any, target: Any, fov: float | None, orthographic: bool
-) -> Any:
-    from softrhi.scene import Camera, Orbit, bounds
-
-    fov = Orbit.fov if fov is None else fov
-    if eye is None:
-        return Orbit(*orbit or (), target=target, fov=fov, orthographic=orthographic, tight=True)
-    if orbit or orthographic:
-        raise click.UsageError("--eye cannot go with --orbit or --orthographic")
-    return Camera.look_at(eye, target or bounds(scene).mean(axis=0), scene.up, fov=fov)
+    with ExitStack() as stack:
+        where: dict[str, Any] = {"processes": jobs}
+        if scheduler:
+            executor, threads = stack.enter_context(cluster(scheduler))
+            where = {"executor": executor, "in_flight": max(4 * threads, 16)}
+        elif jobs:
+            # Kernels take seconds to compile, which every worker would otherwise spend.
+            scenes.render(scenes.Scene(), (8, 8))
+        report = scenes.render_batch(work, resume=resume, load=picture.load, **where)
+    tally = f"{report.written} written, {report.skipped} skipped, {len(report.failed)} failed"
+    click.echo(f"{folder}: {tally}", err=True)
+    if report.failed:
+        raise SystemExit(1)

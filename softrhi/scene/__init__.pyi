@@ -1,7 +1,14 @@
 from .animation import Animation as Animation
 from .animation import Channel as Channel
+from .batch import BatchReport as BatchReport
+from .batch import Job as Job
+from .batch import find_models as find_models
+from .batch import render_batch as render_batch
 from .camera import Camera as Camera
 from .camera import Orbit as Orbit
+from .clip import Clip as Clip
+from .clip import render_clip as render_clip
+from .clip import turntable as turntable
 from .drawing.renderer import Renderer as Renderer
 from .drawing.renderer import render as render
 from .drawing.surface import Surface as Surface

@@ -87,7 +87,7 @@ class Frame:
         return f"<Frame {self.size[0]}x{self.size[1]} of {', '.join(self.arrays)}>"
 
 
-def write_atomically(path: Path, write: Callable[[BinaryIO], None]) -> None:
+def write_atomically(path: Path, write: Callable[[BinaryIO], object]) -> None:
     partial = path.parent / f".{secrets.token_hex(8)}.partial"
     try:
         file = partial.open("xb")
@@ -105,11 +105,15 @@ def _write_png(frame: Frame, file: BinaryIO) -> None:
     PIL.Image.fromarray(frame.color).save(file, "PNG", compress_level=3)
 
 
-def _write_jpeg(frame: Frame, file: BinaryIO) -> None:
+def on_white(frame: Frame) -> PIL.Image.Image:
     picture = PIL.Image.fromarray(frame.color)
     paper = PIL.Image.new("RGB", picture.size, "white")
     paper.paste(picture, mask=picture)
-    paper.save(file, "JPEG", quality=92, subsampling=0)
+    return paper
+
+
+def _write_jpeg(frame: Frame, file: BinaryIO) -> None:
+    on_white(frame).save(file, "JPEG", quality=92, subsampling=0)
 
 
 def _write_npz(frame: Frame, file: BinaryIO) -> None:
@@ -143,7 +147,7 @@ class FileFormat(NamedTuple):
     outputs: tuple[str, ...]
 
 
-_FORMATS = {
+FORMATS = {
     ".png": FileFormat(_write_png, ("color",)),
     ".jpg": FileFormat(_write_jpeg, ("color",)),
     ".jpeg": FileFormat(_write_jpeg, ("color",)),
@@ -153,6 +157,6 @@ _FORMATS = {
 
 
 def file_format(path: str | os.PathLike[str]) -> FileFormat:
-    if (suffix := Path(path).suffix.lower()) not in _FORMATS:
-        raise rhi.ValidationError(f"{path}: a frame is saved as one of {', '.join(_FORMATS)}")
-    return _FORMATS[suffix]
+    if (suffix := Path(path).suffix.lower()) not in FORMATS:
+        raise rhi.ValidationError(f"{path}: a frame is saved as one of {', '.join(FORMATS)}")
+    return FORMATS[suffix]

@@ -85,7 +85,7 @@ class Pose:
 
     def camera(self, which: int | str) -> Camera:
         names = [name for name, _, _ in self.cameras]
-        _, camera, matrix = self.cameras[_find("camera", which, names)]
+        _, camera, matrix = self.cameras[find("camera", which, names)]
         return camera.placed(matrix)
 
 
@@ -95,7 +95,7 @@ def bounds(scene: Scene, time: float | None = None, animation: int | str = 0) ->
     return np.array([hull.min(axis=0), hull.max(axis=0)])
 
 
-def _find(what: str, which: int | str, names: list[str]) -> int:
+def find(what: str, which: int | str, names: list[str]) -> int:
     if isinstance(which, str) and which in names:
         return names.index(which)
     if isinstance(which, int | np.integer) and 0 <= which < len(names):
@@ -110,7 +110,7 @@ def _animate(
     if which == 0 and (time is None or not scene.animations):
         return {}, {}
     names = [animation.name for animation in scene.animations]
-    moved, weights = scene.animations[_find("animation", which, names)].at(time or 0.0)
+    moved, weights = scene.animations[find("animation", which, names)].at(time or 0.0)
     checks.indices("animated nodes", [*moved, *weights], (None,), len(scene.nodes), "nodes")
     return moved, weights
 

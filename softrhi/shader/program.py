@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from softrhi.errors import ShaderError
 from softrhi.jit.emitter import DType
@@ -91,5 +92,15 @@ class Shader:
         with in_ieee_mode():
             return self._translate()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It travels translated, since another process may not have the function's source."""
+        import cloudpickle  # The IR's operations are closures, which pickle alone refuses.
+
+        return _unpickled, (self.stage, self.name, cloudpickle.dumps(self.program))
+
     def __repr__(self) -> str:
         return f"<{self.stage} shader {self.name}>"
+
+
+def _unpickled(stage: Stage, name: str, program: bytes) -> Shader:
+    return Shader(stage, name, lambda: pickle.loads(program))
