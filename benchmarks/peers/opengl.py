@@ -241,6 +241,7 @@ def _program(name, advanced):
         {"layout(blend_support_all_equations) out;" * advanced}
         {"".join(f"{rate} in vec{n} {name};" for name, n in varyings)}
         {"".join(f"layout({at}) out {kind} out{n};" for n, (at, kind, _) in enumerate(outputs))}
+        {shader.glsl}
         void main() {{
             {f"if ({shader.discard_if}) discard;" if shader.discard_if else ""}
             {f"gl_FragDepth = in_viewport({shader.depth});" if shader.depth else ""}

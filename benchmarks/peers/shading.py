@@ -15,6 +15,8 @@ class Shader(NamedTuple):
     depth: str | None = None
     discard_if: str | None = None
     per_sample: bool = False
+    glsl: str = ""  # functions that the outputs call
+    wgsl: str = ""
 
     @property
     def types(self):
@@ -32,7 +34,21 @@ _SWIZZLES = tuple(
     f"color.{order}" for order in ("rgba", "gbar", "barg", "argb", "abgr", "bgra", "grab", "rabg")
 )
 
+_FOLD = """
+    if (p.x < p.y) { p = p.yxz; }
+    if (p.z > 0.5) { p.z = 1.0 - p.z; }
+    if (p.y > 0.4) { p.x += 0.1 * sqrt(p.y + 0.6) - 0.1; }
+    p = 0.9 * p + 0.1 * sin(3.0 * p.zxy);
+"""
+
 SHADERS = {
+    "branching": Shader(
+        ("folded(color)",),
+        glsl=f"""vec4 folded(vec4 c) {{
+            vec3 p = c.rgb; for (int i = 0; i < 16; i++) {{ {_FOLD} }} return vec4(p, c.a); }}""",
+        wgsl=f"""fn folded(c: vec4f) -> vec4f {{
+            var p = c.rgb; for (var i = 0; i < 16; i++) {{ {_FOLD} }} return vec4f(p, c.a); }}""",
+    ),
     "color": Shader(),
     "per-sample": Shader(per_sample=True),
     "four-targets": Shader(_SWIZZLES[:4]),

@@ -74,6 +74,7 @@ def _module(name, has_depth):
         fn compare(uv: vec2f, depth: f32) -> f32 {{
             return textureSampleCompare(depths, comparing, uv, depth);
         }}
+        {shader.wgsl}
         struct Varyings {{
             @builtin(position) position: vec4f, {"".join(f"{rate} {field}," for field in inputs)}
         }}

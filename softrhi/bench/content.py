@@ -82,6 +82,24 @@ def lines(count: int, length: int, size: Size) -> Mesh:
     return _mesh(xy, 0.5, 1.0, 0.0, np.arange(2 * count), "line-list")
 
 
+def slivers(count: int, size: Size) -> Mesh:
+    """Triangles between random points of the picture, at most two pixels wide."""
+    random = np.random.default_rng(8)
+    xy = random.uniform(-1, 1, (count, 2, 2))[:, [0, 1, 1]]
+    xy[:, 2] += random.uniform(-2.8, 2.8, (count, 2)) / size
+    return _mesh(xy, 0.5, 1.0, 0.0, np.arange(3 * count))
+
+
+def stack(depths: NDArray[Any]) -> Mesh:
+    """A full-screen quad at each depth."""
+    return _quads(np.tile(_CORNERS, (len(depths), 1, 1)), depths[:, None])
+
+
+def shuffled(mesh: Mesh) -> Mesh:
+    triangles = np.random.default_rng(9).permutation(mesh.indices.reshape(-1, 3))
+    return replace(mesh, indices=triangles.ravel())
+
+
 def points(count: int) -> Mesh:
     xy = np.random.default_rng(7).uniform(-1, 1, (count, 2))
     return _mesh(xy, 0.5, 1.0, 0.0, np.arange(count), "point-list")

@@ -173,6 +173,22 @@ def _comparison(size: Size) -> Frame:
     return Frame(size, (Draw(content.layers(8, perspective=True), OVER, "shadow", texture),))
 
 
+def _overdraw(size: Size, first: float, last: float) -> Frame:
+    texture = Texture(content.waves((64, 64), 4))
+    draw = Draw(content.stack(np.linspace(first, last, 32)), OPAQUE, "tinted-texture", texture)
+    return Frame(size, (draw,), depth_format="depth32float")
+
+
+def _slivers(size: Size) -> Frame:
+    return Frame(size, (Draw(content.slivers(scaled(5_000, size), size), OVER),))
+
+
+def _shuffled_mesh(size: Size) -> Frame:
+    frame = _mesh(size, 250_000)
+    [draw] = frame.draws
+    return replace(frame, draws=(replace(draw, mesh=content.shuffled(draw.mesh)),))
+
+
 def _lines(size: Size) -> Frame:
     return Frame(size, (Draw(content.lines(scaled(50_000, size), 32, size), OVER),))
 
@@ -241,6 +257,13 @@ _GROUPS: dict[str, dict[str, Callable[[Size], Work]]] = {
         "trilinear": _minified,
         "anisotropic": partial(_minified, max_anisotropy=8),
         "comparison": _comparison,
+        "discard": partial(_layers, shader="cutout"),
+        "branching": partial(_layers, count=1, shader="branching"),
+        "front-to-back": partial(_overdraw, first=0.1, last=0.9),
+        "back-to-front": partial(_overdraw, first=0.9, last=0.1),
+        "slivers": _slivers,
+        "mesh-shuffled": _shuffled_mesh,
+        "read-back": partial(_layers, count=1, read_back=True),
         "lines": _lines,
         "points": _points,
         "wireframe": partial(_mesh, triangles=40_000, fill="wireframe"),

@@ -10,6 +10,8 @@ from softrhi.shader import (
     discard,
     fragment,
     ivec4,
+    sin,
+    sqrt,
     uvec4,
     vec2,
     vec4,
@@ -97,7 +99,23 @@ def shadow(v: Varyings, *, image: Texture2D) -> vec4:
     return v.color * image.sample_compare(v.uv, 0.5)
 
 
+@fragment
+def branching(v: Varyings) -> vec4:
+    """Long and divergent, but continuous, so that renderers can agree on it."""
+    p = v.color.rgb
+    for _ in range(16):
+        if p.x < p.y:
+            p = p.yxz
+        if p.z > 0.5:
+            p.z = 1.0 - p.z
+        if p.y > 0.4:
+            p.x += 0.1 * sqrt(p.y + 0.6) - 0.1
+        p = 0.9 * p + 0.1 * sin(3.0 * p.zxy)
+    return vec4(p, v.color.a)
+
+
 SHADERS = {
+    "branching": (forward, branching),
     "color": (forward, color),
     "per-sample": (forward_per_sample, color_per_sample),
     "four-targets": (forward, four_targets),
