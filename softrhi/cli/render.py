@@ -15,7 +15,7 @@ from softrhi.cli.options import Picture, models_in, picture_options
 
 _CLIP_OPTIONS = ("turn", "play", "frames", "fps")
 _BATCH_OPTIONS = ("views", "format", "jobs", "scheduler", "resume")
-_COUNT = {"type": click.IntRange(1), "metavar": "N"}
+_COUNT: dict[str, Any] = {"type": click.IntRange(1), "metavar": "N"}
 
 
 @click.command(context_settings={"show_default": True})

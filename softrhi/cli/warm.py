@@ -56,9 +56,9 @@ def _compile_common_materials() -> None:
     """The translucent one brings in the kernel that sorts by depth."""
     import numpy as np
 
-    from softrhi.scene import Material, Mesh, Scene, render
+    from softrhi.scene import Material, Mesh, Scene, Texture, render
 
-    corners, texel = np.eye(3), np.zeros((1, 1, 4), np.uint8)
+    corners, texel = np.eye(3), Texture(np.zeros((1, 1, 4), np.uint8))
     scene = Scene(
         Mesh(corners),
         Mesh(corners, normals=corners),

@@ -86,7 +86,7 @@ def hire(executor: Executor | None, processes: int | None, in_flight: int) -> It
             checks.number("processes", count, 1, MAX_PROCESSES)
             executor = stack.enter_context(_RestartingPool(count))
             in_flight, threads = 2 * count, max(1, rhi.Device().threads // count)
-        yield Workers(checks.instance("executor", executor, Executor), in_flight, threads, spool)  # type: ignore[type-abstract]
+        yield Workers(checks.instance("executor", executor, Executor), in_flight, threads, spool)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -94,13 +95,31 @@ class Shader:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It travels translated, since another process may not have the function's source."""
-        import cloudpickle  # The IR's operations are closures, which pickle alone refuses.
-
-        return _unpickled, (self.stage, self.name, cloudpickle.dumps(self.program))
+        return _unpickled, (self.stage, self.name, _pickled(self.program))
 
     def __repr__(self) -> str:
         return f"<{self.stage} shader {self.name}>"
 
 
-def _unpickled(stage: Stage, name: str, program: bytes) -> Shader:
-    return Shader(stage, name, lambda: pickle.loads(program))
+def _pickled(program: Program) -> bytes:
+    """Results go first and their operands after, or a long loop would overflow pickle's stack."""
+    import cloudpickle  # The IR's operations are closures, which pickle alone refuses.
+
+    links: list[tuple[ir.Result, object]] = []
+
+    class Unlinking(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, item: object) -> Any:
+            if not isinstance(item, ir.Result):
+                return super().reducer_override(item)
+            links.append((item, item.operands))
+            return ir.Result, (item.dtype, item.region)
+
+    Unlinking(file := io.BytesIO()).dump((program, links))  # `links` fills as `program` is written.
+    return file.getvalue()
+
+
+def _unpickled(stage: Stage, name: str, data: bytes) -> Shader:
+    program, links = pickle.loads(data)
+    for result, operands in links:
+        result.operands = operands
+    return Shader(stage, name, lambda: program)

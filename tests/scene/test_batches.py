@@ -187,6 +187,24 @@ def test_finding_models_takes_any_case_and_leaves_hidden_files(tmp_path):
     assert find_models(tmp_path) == [tmp_path / "a.glb", tmp_path / "b/é 1.STL"]
 
 
-def test_a_shader_pickles_without_its_source():
-    shader = contours(5).shader
-    assert pickle.loads(pickle.dumps(shader)).program == shader.program
+def test_a_shader_with_a_long_loop_pickles():
+    def four(x):
+        return sin(sin(sin(sin(x) + 0.1) + 0.2) + 0.3) + 0.4
+
+    def sixteen(x):
+        return four(four(four(four(x))))
+
+    def sixty_four(x):
+        return sixteen(sixteen(sixteen(sixteen(x))))
+
+    @fragment
+    def deep(v: Surface, *, turns: int) -> vec4:
+        x = v.world.x
+        for _ in range(turns):
+            x = sixty_four(sixty_four(x)) * v.world.y
+        return vec4(x, 0.0, 0.0, 1.0)
+
+    scene = Scene(square(Material(shader=deep, uniforms={"turns": 2})))
+    copied = render(pickle.loads(pickle.dumps(scene)), SMALL.size).color  # compiles from the copy
+    np.testing.assert_array_equal(copied, render(scene, SMALL.size).color)
+    assert len(np.unique(copied[..., 0])) > 5
