@@ -94,10 +94,12 @@ def cluster(address: str) -> Iterator[tuple[Executor, int]]:
     """An executor on the Dask scheduler at `address`, and how many threads its workers have."""
     try:
         from distributed import Client
+        from distributed.comm.addressing import resolve_address
     except ImportError:
         raise rhi.ValidationError("a cluster needs Dask: pip install 'softrhi[dask]'") from None
     try:
-        client = Client(address, set_as_default=False)
+        # A client that is handed a malformed address hangs while it closes.
+        client = Client(resolve_address(address), timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise rhi.ValidationError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:

@@ -70,6 +70,7 @@ def test_a_gif_of_a_still_model_is_a_turntable():
         ("in/a.obj --resume", "--resume needs a batch"),
         ("in/a.obj --turntable", "--turntable needs one model and a .gif"),
         ("in --eye 1,1,1", "--eye needs --target"),
+        ("in --scheduler tpc://127.0.0.1", "cannot reach a Dask scheduler"),
         ("in --format bmp", "a frame is saved as one of"),
         ("in/a.obj --views 3 --eye 5,5,5", "a turntable's camera must be"),
         ("in/a.obj -o a.gif --play", "the scene has no animation"),
