@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from softrhi.cli.render import Numbers
+from softrhi.cli.options import Numbers
 
 _WARM_UP_SECONDS = 0.1  # lets a blend state reach its specialised tier
 

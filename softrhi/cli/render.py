@@ -10,7 +10,6 @@ import click
 from click.core import ParameterSource
 
 from softrhi.cli.compiling import announce_compiling
-from softrhi.cli.options import Numbers as Numbers
 from softrhi.cli.options import Picture, models_in, picture_options
 
 _CLIP_OPTIONS = ("turn", "play", "frames", "fps")

@@ -19,18 +19,15 @@ def warm(models: Sequence[Path], **options: Any) -> None:
     After it, MODELS (files or folders) need no compiling with these options. Any other model needs
     only the shaders of its materials.
     """
-    import softrhi as rhi
     from softrhi.jit.cache import cache_folder
     from softrhi.scene import Renderer
     from softrhi.scene.frame import OUTPUTS
 
     if not _writable(cache_folder()):
         raise click.ClickException(f"{cache_folder()}: cannot write there; set SOFTRHI_CACHE_DIR")
-    picture, renderers = Picture(**options), []
+    picture = Picture(**options)
     # A render starts on the merger's first tier, and a long one goes on to the second.
-    for tier in ("never", "always"):
-        renderers.append(renderer := Renderer())
-        renderer.device = rhi.Device(specialize=tier, reversed_z=renderer.device.reversed_z)
+    renderers = [Renderer(specialize=tier) for tier in ("never", "always")]
     with announce_compiling() as notice:
         for model in (*models_in(models),) or (None,):
             scene = picture.load(model)

@@ -32,11 +32,11 @@ _FAR = 0.0  # Reversed depth spreads float32's precision evenly over distance.
 class Renderer:
     """A device, with the uploads, pipelines and targets that make the next frame cheap.
 
-    Threads may share one. `threads` limits the cores that a frame uses.
+    Threads may share one. `threads` and `specialize` go to the device.
     """
 
-    def __init__(self, threads: int | None = None) -> None:
-        self.device = rhi.Device(threads=threads, reversed_z=True)
+    def __init__(self, threads: int | None = None, specialize: str = "auto") -> None:
+        self.device = rhi.Device(threads, specialize=specialize, reversed_z=True)
         self._uploads = Uploads(self.device)
         self._pipelines: dict[object, Any] = {}
         self._targets = threading.local()
