@@ -36,7 +36,7 @@ def format_of(what: str, image: Array, given: Format | None = None) -> Format:
     if given is None and image.dtype.name not in _FORMAT_OF_DTYPE:
         raise ArgumentTypeError(
             f"{what} is {image.dtype}, which implies no format; "
-            f"convert it to one of {', '.join(_FORMAT_OF_DTYPE)}, or give format="
+            f"convert it to one of {', '.join(_FORMAT_OF_DTYPE)}, or use blend() with format="
         )
     base = given or FORMATS[_FORMAT_OF_DTYPE[image.dtype.name]]
     count = channels(image)

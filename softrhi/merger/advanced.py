@@ -84,12 +84,14 @@ def straight(color: Color) -> list[Value]:
 def mix_straight(op_number: Value | int | None, source: Color, destination: Color) -> list[Value]:
     """The premultiplied result for straight inputs. Without an op, the source covers."""
     (*s, s_alpha), (*d, d_alpha) = source, destination
+    only_d = d_alpha * (1 - s_alpha)
+    below, alpha = [part * only_d for part in d], s_alpha + only_d
+    if op_number is None:  # one term for the source, so that an opaque one comes out exactly
+        return [*(fma(a, s_alpha, b) for a, b in zip(s, below, strict=True)), alpha]
     cases = {OP_NUMBERS[op]: partial(formula, s, d) for op, formula in _FORMULAS.items()}
-    mixed = s if op_number is None else switch(op_number, cases)
-    both = s_alpha * d_alpha
-    only_s, only_d = s_alpha * (1 - d_alpha), d_alpha * (1 - s_alpha)
-    parts = zip(mixed, s, d, strict=True)
-    return [*(fma(f, both, fma(a, only_s, b * only_d)) for f, a, b in parts), s_alpha + only_d]
+    both, only_s = s_alpha * d_alpha, s_alpha * (1 - d_alpha)
+    parts = zip(switch(op_number, cases), s, below, strict=True)
+    return [*(fma(f, both, fma(a, only_s, b)) for f, a, b in parts), alpha]
 
 
 def blend_advanced(op_number: Value | int, source: Color, destination: Color) -> list[Value]:

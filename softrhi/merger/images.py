@@ -12,7 +12,7 @@ from softrhi.merger.rows import OP_NUMBERS
 from softrhi.state.blend import BlendOp, TargetBlend
 from softrhi.state.formats import Format
 from softrhi.texel.blocks import Block, load_run, pack, store_run, unpack
-from softrhi.texel.codec import ALPHA, complete, decode, encode
+from softrhi.texel.codec import ALPHA, clamp_to_range, complete, decode, encode
 
 ITEM_PIXELS = 1 << 14  # about how many a worker takes at a time
 
@@ -88,6 +88,8 @@ def composite_images(
 
     def compute(*images: Words) -> Words:
         bottom, top = map(_color, formats, images)
+        if not formats[1].is_normalized:
+            top = [clamp_to_range(formats[0], value) for value in top]
         mixed = mix_straight(None if op is None else OP_NUMBERS[op], top, bottom)
         pairs = zip(bottom, straight(mixed), strict=False)
         colors = [select(top[ALPHA] == 0, *pair) for pair in pairs]

@@ -59,9 +59,8 @@ def blend_row(blend: TargetBlend) -> BlendRow:
         for op, src, dst in (blend.color, blend.alpha)
     )
     alpha_overflows = blend.alpha != _ALPHA_OVER and _can_overflow(*blend.alpha)
-    write_mask = sum(1 << "rgba".index(letter) for letter in blend.write_mask)
     return BlendRow(
-        family, *color, _can_overflow(*blend.color), *alpha, alpha_overflows, write_mask
+        family, *color, _can_overflow(*blend.color), *alpha, alpha_overflows, blend.write_bits
     )
 
 
