@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
 from softrhi.jit.flow import switch
-from softrhi.jit.lanes import Value, fma, maximum, minimum, select, sqrt
+from softrhi.jit.lanes import F16, F32, F64, Value, fma, maximum, minimum, select, sqrt
 from softrhi.merger.rows import OP_NUMBERS
 from softrhi.state.blend import BlendOp
-from softrhi.texel.codec import ALPHA
+from softrhi.state.formats import Format
+from softrhi.texel.codec import ALPHA, clamp_to_range, code_to_steps, complete, decode, encode
 
 Color = Sequence[Value]
 
@@ -94,6 +95,19 @@ def mix_straight(op_number: Value | int | None, source: Color, destination: Colo
     return [*(fma(f, both, fma(a, only_s, b)) for f, a, b in parts), alpha]
 
 
-def blend_advanced(op_number: Value | int, source: Color, destination: Color) -> list[Value]:
-    inputs = ([*straight(color), color[ALPHA]] for color in (source, destination))
-    return mix_straight(op_number, *inputs)
+def blend_advanced(
+    format: Format, op_number: Value | int, source: Color, codes: Sequence[Value]
+) -> list[Value]:
+    """The new codes.
+
+    Dodge, burn and the HSL ops divide by differences, which magnifies float32's rounding. Formats
+    that are fine enough to show that are blended in float64.
+    """
+    source, stored = [clamp_to_range(format, value) for value in source], decode(format, codes)
+    if format.dtype != F16 and max(format.bits) >= 16:
+        source, stored = ([value.to(F64) for value in color] for color in (source, stored))
+        if format.is_normalized:
+            steps = (code_to_steps(format, 0, code).to(F64) for code in codes)
+            stored = [each / format.max_code(0) for each in steps]
+    inputs = ([*straight(color), color[ALPHA]] for color in (source, complete(stored)))
+    return encode(format, [value.to(F32) for value in mix_straight(op_number, *inputs)])

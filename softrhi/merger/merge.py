@@ -14,7 +14,7 @@ from softrhi.merger.rows import BlendRow, Family, blend_row, load_row
 from softrhi.state.blend import TargetBlend
 from softrhi.state.formats import Format
 from softrhi.texel.blocks import Block
-from softrhi.texel.codec import clamp_to_range, complete, decode, encode, value_type
+from softrhi.texel.codec import encode, value_type
 from softrhi.texel.tiles import Samples
 
 Merger = Callable[[Block, Value], None]  # takes a bit for each covered lane
@@ -54,8 +54,7 @@ def _merge(row: BlendRow, source: Source, block: Block, covered: Value) -> None:
         return blend_factors(format, row, sources, stored)
 
     def advanced() -> list[Value]:
-        color = [clamp_to_range(format, value) for value in source.color]
-        return encode(format, blend_advanced(row.op, color, complete(decode(format, stored))))
+        return blend_advanced(format, row.op, source.color, stored)
 
     # Integer targets ignore arithmetic, so that an id target can sit beside a blended one.
     families: dict[int, Arm] = dict.fromkeys(Family, replace)

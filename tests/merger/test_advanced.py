@@ -46,32 +46,19 @@ def merged(format):
 
 @pytest.mark.parametrize(
     "name",
-    ["rgba8unorm", "rgba8unorm-srgb", "rgb10a2unorm", "rg8unorm", "rgba16float", "rg11b10ufloat"],
+    [
+        "rgba8unorm",
+        "rgba8unorm-srgb",
+        "rgb10a2unorm",
+        "rg8unorm",
+        "rgba16float",
+        "rg11b10ufloat",
+        "rgba16unorm",
+        "rgba32float",
+    ],
 )
 def test_every_op_is_accurate(name):
     rig.assert_accurate(Format(name), BLENDS, *merged(Format(name)))
-
-
-@pytest.mark.parametrize("name", ["rgba16unorm", "rgba32float"])
-def test_the_widest_formats_are_as_accurate_as_float32_inputs_allow(name):
-    """Dodge, burn and the HSL ops divide by differences, which magnifies an input's last bit.
-
-    These formats are fine enough to show that. So they are also allowed what moving each input by
-    one float32 ULP does to the exact result.
-    """
-    format = Format(name)
-    bands = (np.split(image, len(BLENDS)) for image in merged(format))
-    for (op, formula), result, source, stored in zip(
-        oracle.ADVANCED_OPS.items(), *bands, strict=True
-    ):
-        inputs = np.stack([source, format.decode(stored)], axis=-2)
-        exact, term = oracle.advanced(formula, *np.moveaxis(inputs, -2, 0))
-        nudged = (inputs * (1 - nudge) for nudge in np.eye(8).reshape(8, 2, 4) * 2.0**-23)
-        spread = sum(
-            abs(oracle.advanced(formula, *np.moveaxis(x, -2, 0))[0] - exact) for x in nudged
-        )
-        nearest = np.clip(format.decode(result), exact - spread, exact + spread)
-        assert format.error(result, nearest, term).max() <= 1, op
 
 
 def test_both_tiers_give_the_same_bits():
