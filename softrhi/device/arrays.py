@@ -1,7 +1,5 @@
 """Checks and conversions for the arrays that users pass."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -23,11 +21,15 @@ def as_numbers(what: str, value: object) -> Array:
     return array
 
 
-@contextmanager
-def allocating(what: str) -> Iterator[None]:
-    try:
-        yield
-    except MemoryError as error:
-        if isinstance(error, Error):
-            raise
-        raise OutOfMemoryError(f"{what}: not enough memory ({error})") from None
+class allocating:
+    """Turns a lack of memory in its block into an error that names the call."""
+
+    def __init__(self, what: str) -> None:
+        self._what = what
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, MemoryError) and not isinstance(error, Error):
+            raise OutOfMemoryError(f"{self._what}: not enough memory ({error})") from None

@@ -2,18 +2,27 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from softrhi.errors import ValidationError
+from softrhi.jit.memory import start_of
 from softrhi.merger.rows import BLEND_ROW, blend_row
 from softrhi.state.blend import MAX_TARGETS, BlendState, TargetBlend
 from softrhi.state.formats import Encoding, Format
 
-Rows = np.ndarray[Any, np.dtype[np.void]]
 
-_blend_row = lru_cache(1024)(blend_row)
+class Rows(NamedTuple):
+    """One state's row of the table: a record for each target."""
+
+    records: np.ndarray[Any, np.dtype[np.void]]
+    address: int
+
+
+@lru_cache(1024)
+def _record(blend: TargetBlend) -> bytes:
+    return np.array(blend_row(blend), BLEND_ROW[0]).tobytes()
 
 
 class BlendTable:
@@ -29,15 +38,18 @@ class BlendTable:
         """The state's row, with one record for each target."""
         row = self._rows.get(state)
         if row is None:
-            row = np.array([tuple(_blend_row(target)) for target in state.targets], BLEND_ROW)
-            row.flags.writeable = False
-            row = self._rows.setdefault(state, row)
+            memory = bytearray().join(map(_record, state.targets))
+            row = self._rows.setdefault(
+                state, Rows(np.frombuffer(memory, BLEND_ROW), start_of(memory))
+            )
         return row
 
     @property
-    def array(self) -> Rows:
+    def array(self) -> np.ndarray[Any, np.dtype[np.void]]:
         """The whole table, of shape `(states, 8)`."""
-        return np.array(list(self._rows.values()), BLEND_ROW).reshape(-1, MAX_TARGETS)
+        return np.array([row.records for row in self._rows.values()], BLEND_ROW).reshape(
+            -1, MAX_TARGETS
+        )
 
     def __len__(self) -> int:
         return len(self._rows)

@@ -26,6 +26,7 @@ from softrhi.jit.memory import address_of, structure
 from softrhi.jit.routines import Routine
 from softrhi.merger.images import IMAGE_JOB, ITEM_PIXELS, composite_images
 from softrhi.merger.merge import merge_by_table
+from softrhi.merger.rows import BLEND_ROW
 from softrhi.state.blend import MAX_TARGETS, BlendOp
 from softrhi.state.formats import Format, find_format
 from softrhi.state.values import instance, unknown
@@ -64,13 +65,13 @@ def _target(
             raise ValidationError(
                 f"{what} has shape {source.shape}, but {names[0]} {destination.shape}"
             )
-        is_like_destination = format.is_integer or source.dtype.name == format.dtype.name
+        is_like_destination = format.is_integer or source.dtype.type == format.dtype.type
         formats.append(format_of(what, source, given if is_like_destination else None))
 
     if out is None:
         out = np.empty(destination.shape, destination.dtype)
     result = instance(f"{call}: out", out, np.ndarray)
-    if result.dtype.name != destination.dtype.name:
+    if result.dtype.type != destination.dtype.type:
         raise ArgumentTypeError(
             f"{call}: out is {result.dtype}, but {names[0]} is {destination.dtype}"
         )
@@ -83,20 +84,24 @@ def _target(
     return _Target(result, [destination, *sources], tuple(formats))
 
 
-def _safe_inputs(targets: Sequence[_Target]) -> list[list[Array]]:
+def _safe_inputs(device: Device, targets: Sequence[_Target]) -> list[list[Array]]:
     """Copy each input that is not packed, or that some output would overwrite before it is read."""
 
     def is_safe(image: Array, position: int) -> bool:
         own = targets[position].out
-        in_place = (address_of(image), image.strides) == (address_of(own), own.strides)
-        outputs = [target.out for target in targets[: position + (not in_place)]]
-        return not any(np.may_share_memory(image, out) for out in outputs)
+        if any(np.may_share_memory(image, earlier.out) for earlier in targets[:position]):
+            return False
+        return (
+            image is own
+            or not np.may_share_memory(image, own)
+            or (address_of(image), image.strides) == (address_of(own), own.strides)
+        )
 
     return [
         [
             image
             if is_packed(image, format) and is_safe(image, position)
-            else packed_copy(image, format)
+            else packed_copy(device._launcher, image, format)
             for image, format in zip(target.inputs, target.formats, strict=True)
         ]
         for position, target in enumerate(targets)
@@ -116,7 +121,7 @@ def _run(device: Device, worker: Routine, job: Any, target: _Target, inputs: lis
     launcher = device._launcher
     launcher.run(worker, job, launcher.workers(height * width // ITEM_PIXELS, _ITEMS_EACH))
     if out is not target.out:
-        copy_pixels(out, target.out)
+        copy_pixels(launcher, out, target.out)
 
 
 def _for_each(name: str, value: Any, count: int) -> list[Any]:
@@ -178,10 +183,14 @@ def blend(
             raise ValidationError("blend: integer formats take only write masks and logic ops")
 
         rows = device.blend_states.intern(state)
-        for index, (target, inputs) in enumerate(zip(targets, _safe_inputs(targets), strict=True)):
+        for index, (target, inputs) in enumerate(
+            zip(targets, _safe_inputs(device, targets), strict=True)
+        ):
             tiered = device._image_mergers(target.formats, state.targets[index])
             tiered.blocks += target.out.shape[0] * target.out.shape[1] // LANES
-            job = _ImageJob(blend_constant=fixed, blend_row=address_of(rows[index:]))
+            job = _ImageJob(
+                blend_constant=fixed, blend_row=rows.address + index * BLEND_ROW.itemsize
+            )
             if not tiered.is_specialised:
                 table_merger = merge_by_table(format=target.formats[0])
                 job.table_merger = table_merger.address
@@ -211,5 +220,5 @@ def composite(
         if target.formats[0].channels < 3:
             raise ValidationError(f"composite: images must be RGB or RGBA, not {target.out.shape}")
         worker = composite_images(formats=target.formats, op=matches[0])
-        _run(device, worker, _ImageJob(), target, _safe_inputs([target])[0])
+        _run(device, worker, _ImageJob(), target, _safe_inputs(device, [target])[0])
     return target.out

@@ -5,7 +5,7 @@ import ctypes
 from softrhi.device.blend_table import Rows, check_blend
 from softrhi.device.tiers import Specialize, Tiered
 from softrhi.device.variant import DynamicState, Variant, miscounted_outputs
-from softrhi.jit.memory import address_of, structure
+from softrhi.jit.memory import structure
 from softrhi.jit.routines import Routine
 from softrhi.merger.records import TIER
 from softrhi.state.blend import BlendState
@@ -27,7 +27,7 @@ class Merger:
         def build(own: bool) -> dict[str, Routine]:
             return variant.fragment_routines(blend.targets) if own else variant.table_tier[0]
 
-        self.variant, self._rows, self._rows_address = variant, rows, address_of(rows)
+        self.variant, self._rows = variant, rows
         self._tiered, self._tier = Tiered(policy, build), _Tier()
         mergers = [] if self._tiered.is_specialised else variant.table_tier[1]
         self._table_mergers = tuple(merger.address for merger in mergers)
@@ -50,6 +50,6 @@ class Merger:
     def record(self, dynamic: DynamicState) -> bytes:
         """A draw's record, up to its arguments."""
         draw = self.variant.record(dynamic)
-        draw.tier, draw.blend_rows = ctypes.addressof(self._tier), self._rows_address
+        draw.tier, draw.blend_rows = ctypes.addressof(self._tier), self._rows.address
         draw.table_mergers = self._table_mergers
         return bytes(draw)

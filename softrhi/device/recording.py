@@ -1,6 +1,5 @@
 """Recorded draws, as the records that native code reads."""
 
-import ctypes
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -9,16 +8,12 @@ from softrhi.device.pipeline import Pipeline
 from softrhi.device.variant import DrawContext, DynamicState, PassContext
 from softrhi.errors import ValidationError
 from softrhi.jit.launch import Launcher
-from softrhi.jit.memory import ALIGNMENT
+from softrhi.jit.memory import ALIGNMENT, start_of
 from softrhi.pipeline.batches import LoopOverrun, Meter, RecordedPass, run_pass
 from softrhi.pipeline.linking import CALL, MAX_PRIMITIVES, link_calls
 from softrhi.raster.records import RANGE
 
 FindMerger = Callable[[Pipeline, PassContext, DrawContext], Merger]
-
-
-def _address(memory: bytearray) -> int:
-    return ctypes.addressof(ctypes.c_char.from_buffer(memory))
 
 
 class Recording:
@@ -78,9 +73,9 @@ class Recording:
         parts = [part for part in self._parts if part[0]]
         counts = [len(calls) // CALL.itemsize for calls, _, _ in parts]
         ranges = bytearray(sum(counts) * RANGE.itemsize + 1)
-        free, primitives = _address(ranges), 0
+        free, primitives = start_of(ranges), 0
         for (calls, draws, _), count in zip(parts, counts, strict=True):
-            primitives = link_calls()(_address(calls), count, _address(draws), free, primitives)
+            primitives = link_calls()(start_of(calls), count, start_of(draws), free, primitives)
             free += count * RANGE.itemsize
         if primitives > MAX_PRIMITIVES:
             raise ValidationError(f"render_pass: it has more than {MAX_PRIMITIVES:,} primitives")
@@ -88,7 +83,7 @@ class Recording:
             *self.size,
             self.context.samples,
             surfaces,
-            _address(ranges),
+            start_of(ranges),
             sum(counts),
             primitives,
             max([merger.variant.fragment_bytes for merger in self._mergers], default=0),
@@ -99,7 +94,7 @@ class Recording:
         try:
             run_pass(launcher, recorded)
         except LoopOverrun as overrun:
-            found = (pipelines.get(overrun.draw - _address(draws)) for _, draws, pipelines in parts)
+            found = (pipelines.get(overrun.draw - start_of(draws)) for _, draws, pipelines in parts)
             program, _ = next(filter(None, found))._stages[overrun.in_fragment_shader]
             raise program.loop_error(overrun.loop) from None
         return primitives

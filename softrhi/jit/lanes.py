@@ -58,7 +58,7 @@ def _comparison(symbol: str) -> Callable[[Value, Any], Value]:
 class Value:
     """Integers wrap. `//` and `%` truncate as in C, and the divisor must be safe."""
 
-    __slots__ = ("dtype", "invariant", "ir", "lanes")
+    __slots__ = ("dtype", "invariant", "ir", "is_fraction", "lanes")
     __array_ufunc__ = None  # a NumPy scalar on the left defers to the operators here
 
     def __init__(self, instruction: Any, dtype: DType, invariant: bool = False) -> None:
@@ -66,6 +66,7 @@ class Value:
         self.dtype = dtype
         self.lanes: int = getattr(instruction.type, "count", 1)
         self.invariant = invariant
+        self.is_fraction = False  # known to be from 0 to 1, so that clamping it can be skipped
 
     __add__ = _binary("fadd", "add")
     __sub__ = _binary("fsub", "sub")

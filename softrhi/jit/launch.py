@@ -13,12 +13,15 @@ from dataclasses import dataclass
 from functools import cache
 
 from softrhi.jit.float_mode import exchange_mode, ieee_mode
-from softrhi.jit.flow import call
-from softrhi.jit.lanes import I64, Value, constant
+from softrhi.jit.flow import Variable, call, loop, when
+from softrhi.jit.lanes import I64, Value, constant, select
+from softrhi.jit.memory import Pointer
 from softrhi.jit.routines import Routine, routine
 from softrhi.state.values import Choice
 
 MAX_THREADS = 256
+_CLOSED = 1 << 30
+_SPINS = 30_000  # some tens of microseconds
 
 
 class Scheduler(Choice):
@@ -56,8 +59,24 @@ def enter_worker(worker_address: Value, job: Value, worker: Value) -> None:
     exchange_mode(callers_mode)
 
 
-def _run(worker: Routine, job: ctypes.Structure, index: int) -> None:
-    enter_worker()(worker.address, ctypes.addressof(job), index)
+@routine
+def _pass_gate(
+    entry: Value, worker_address: Value, job: Value, worker: Value, gate: Value
+) -> Value:
+    """Run one worker. For worker 0, give whether all the others have left the job too.
+
+    The gate counts those inside, and worker 0 closes it to latecomers. The others usually finish
+    within microseconds of it, so it waits a moment: being put to sleep and woken takes far longer.
+    """
+    inside = Pointer(gate, I64)
+    with when(inside.fetch_add(1) < _CLOSED):
+        call(entry, worker_address, job, worker)
+    left = Variable(inside.fetch_add(select(worker == 0, _CLOSED - 1, -1).to(I64)) == 1)
+    tries = Variable(constant(0, I64))
+    with loop() as leave_if:
+        leave_if(left.value | (worker != 0) | (tries.value == _SPINS))
+        left.value, tries.value = inside.fetch_add(0) == _CLOSED, tries.value + 1
+    return left.value
 
 
 @dataclass(frozen=True)
@@ -71,21 +90,28 @@ class Launcher:
 
     def run(self, worker: Routine, job: ctypes.Structure, workers: int) -> None:
         """Return when the job is done and no thread is in it any more."""
+        entry, gatekeeper, gate = enter_worker(), _pass_gate(), ctypes.c_int64()
+
+        def run(index: int) -> int:
+            job_address, gate_address = ctypes.addressof(job), ctypes.addressof(gate)
+            return gatekeeper(entry.address, worker.address, job_address, index, gate_address)
+
         if workers == 1:
-            _run(worker, job, 0)
+            run(0)
         elif self.scheduler is Scheduler.PRANGE and _prange_is_free.acquire(blocking=False):
             try:
                 from softrhi.jit.prange import run_workers
 
-                run_workers(enter_worker().address, worker.address, ctypes.addressof(job), workers)
+                run_workers(entry.address, worker.address, ctypes.addressof(job), workers)
             finally:
                 _prange_is_free.release()
         else:
-            helpers = []
+            helpers, is_empty = [], 0
             try:
                 with suppress(RuntimeError):  # pools close when the main thread ends
                     for index in range(1, workers):
-                        helpers.append(_pool().submit(_run, worker, job, index))
-                _run(worker, job, 0)
+                        helpers.append(_pool().submit(run, index))
+                is_empty = run(0)
             finally:
-                wait([helper for helper in helpers if not helper.cancel()])
+                if not is_empty:
+                    wait([helper for helper in helpers if not helper.cancel()])

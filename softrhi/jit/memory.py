@@ -6,6 +6,7 @@ reach its fields by name.
 
 from __future__ import annotations
 
+import ctypes
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from llvmlite import ir
 
 from softrhi.jit.emitter import DType, emitter, llvm_type
 from softrhi.jit.lanes import (
+    I32,
     I64,
     LANES,
     Operand,
@@ -41,13 +43,17 @@ def structure(record: DType) -> Any:
 def aligned_bytes(size: int) -> np.ndarray[Any, np.dtype[np.uint8]]:
     """Zeroed memory that starts on a cache line, with one more readable line after its end."""
     block = np.zeros(size + 2 * ALIGNMENT, np.uint8)
-    start = -address_of(block) % ALIGNMENT
+    start = -start_of(block) % ALIGNMENT
     return block[start : start + size]
 
 
+def start_of(memory: Any) -> int:
+    """As `address_of`, but quicker, for writable and contiguous memory that is not empty."""
+    return ctypes.addressof(ctypes.c_char.from_buffer(memory))
+
+
 def address_of(array: np.ndarray[Any, Any]) -> int:
-    address: int = array.__array_interface__["data"][0]
-    return address
+    return array.ctypes.data
 
 
 class Pointer:
@@ -101,10 +107,17 @@ class Pointer:
         memcpy = emitter().intrinsic("memcpy", takes[:3], ir.VoidType(), takes)
         body.call(memcpy, [self._ir(body), source._ir(body), size, no])
 
+    def prefetch(self) -> None:
+        """Start loading this cache line. Any address is safe."""
+        body, word = emitter().body, llvm_type(I32)
+        takes = [ir.PointerType(), word, word, word]
+        function = emitter().intrinsic("prefetch", takes[:1], ir.VoidType(), takes)
+        body.call(function, [self._ir(body), word(0), word(3), word(1)])
+
     def fetch_add(self, amount: Operand) -> Value:
         """Add atomically, and give the value from before."""
         body = emitter().body
-        before = body.atomic_rmw("add", self._ir(body), lift(amount, self.dtype).ir, "monotonic")
+        before = body.atomic_rmw("add", self._ir(body), lift(amount, self.dtype).ir, "acq_rel")
         return Value(before, self.dtype)
 
     def gather(self, indices: Value) -> Value:

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache, wraps
 from typing import Any
+from weakref import WeakValueDictionary
 
 import llvmlite.binding as llvm
 
@@ -27,6 +28,7 @@ _ENTRY = "entry"
 _ROUTINES_IN_MEMORY = 1024  # of each kind; those still in use outlive this cache
 _library_numbers = itertools.count()
 _llvm_lock = threading.RLock()
+_living: WeakValueDictionary[str, "Routine"] = WeakValueDictionary()
 _held_across_fork = ExitStack()
 
 
@@ -95,7 +97,8 @@ class Routine:
 
     def __call__(self, *words: int) -> int:
         """Run it on this thread, without the GIL."""
-        return int(_prototype(len(words))(self.address)(*words))
+        result: int = _prototype(len(words))(self.address)(*words)
+        return result
 
 
 @cache
@@ -139,7 +142,9 @@ def in_ieee_mode() -> Iterator[None]:
 
 def generate(key: str, parameters: int, emit: Callable[..., Value | None]) -> Routine:
     """The routine that `emit` writes when given its int64 parameters. `key` must determine it."""
-    return Routine(key, in_ieee_mode()(lambda: _build(parameters, emit)))
+    with _llvm_lock:  # threads that race must get one routine, or a cache would keep only one alive
+        found = _living.get(key) or Routine(key, in_ieee_mode()(lambda: _build(parameters, emit)))
+        return _living.setdefault(key, found)
 
 
 def generated_assembly(parameters: int, emit: Callable[..., Value | None]) -> str:

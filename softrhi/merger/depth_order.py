@@ -36,7 +36,6 @@ from softrhi.merger.records import (
 )
 from softrhi.merger.tile_kernel import (
     count_blended,
-    first_page,
     rasterize,
     set_window,
     shade,
@@ -200,25 +199,23 @@ def _drop_nearer_half(job: Any, store: Any) -> None:
 
 
 @native
-def _shade_slab(job: Any, scratch: Any, store: Any, tile: int, is_one_block: bool) -> bool:
-    """Fill the store from `store.floor` on. Give False if the window must be split."""
+def _shade_slab(job: Any, scratch: Any, store: Any, offset: int, is_one_block: bool) -> bool:
+    """Fill the store from a list of pages. Give False if the window must be split."""
     store.count, store.cutoff, serial = 0, _NO_CUTOFF, 0
-    for chunk in range(job.chunks):
-        offset = first_page(job, chunk, tile)
-        while offset != 0 and job.fault.count == 0:
-            page = record_at(job.arena + 4 * offset, PAGE)
-            offset = page.next
-            if store.count + rasterize(scratch, page) * job.samples > KEPT_FRAGMENTS:
-                if not is_one_block:
-                    return False
-                _drop_nearer_half(job, store)
-            scratch.next_fragment = address(_fragment(job, store, store.count))
-            shade(scratch, page)
-            end = (scratch.next_fragment - store.fragments) // job.fragment_bytes
-            for number in range(store.count, end):
-                _fragment(job, store, number).serial = serial
-                serial += 1
-            _keep(job, store, store.count, end)
+    while offset != 0 and job.fault.count == 0:
+        page = record_at(job.arena + 4 * offset, PAGE)
+        offset = page.next
+        if store.count + rasterize(scratch, page) * job.samples > KEPT_FRAGMENTS:
+            if not is_one_block:
+                return False
+            _drop_nearer_half(job, store)
+        scratch.next_fragment = address(_fragment(job, store, store.count))
+        shade(scratch, page)
+        end = (scratch.next_fragment - store.fragments) // job.fragment_bytes
+        for number in range(store.count, end):
+            _fragment(job, store, number).serial = serial
+            serial += 1
+        _keep(job, store, store.count, end)
     return True
 
 
@@ -228,8 +225,8 @@ def merge_tiles_in_depth_order(job_address: int, worker: int) -> int:
     tally = record_at(scratch.tally, TALLY)
     store = record_at(address(scratch) + _TILE_SCRATCH_BYTES, SORT_SCRATCH)
     store.fragments = (address(store) + _SORT_SCRATCH_BYTES + ALIGNMENT - 1) & -ALIGNMENT
-    tile = take_tile(job, scratch)
-    while tile >= 0:
+    pages = take_tile(job, scratch)
+    while pages != 0:
         first, blocks, store.floor = 0, BLOCKS_IN_TILE, 0
         while first < BLOCKS_IN_TILE:
             top, left = divmod(first, BLOCKS_ACROSS)
@@ -237,7 +234,7 @@ def merge_tiles_in_depth_order(job_address: int, worker: int) -> int:
             size = BLOCK_SIZE
             set_window(scratch, left * size, top * size, width * size, height * size)
             covered = tally.covered
-            fits = _shade_slab(job, scratch, store, tile, blocks == 1)
+            fits = _shade_slab(job, scratch, store, pages, blocks == 1)
             if not fits or store.floor != 0:  # its samples are counted on another round
                 tally.covered = covered
             if not fits:
@@ -250,5 +247,5 @@ def merge_tiles_in_depth_order(job_address: int, worker: int) -> int:
                 first += blocks
                 if store.count < KEPT_FRAGMENTS // 4 and first % (2 * blocks) == 0:
                     blocks *= 2
-        tile = take_tile(job, scratch)
+        pages = take_tile(job, scratch)
     return 0

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from softrhi.jit.flow import branch, switch
+from softrhi.jit.flow import Arm, switch
 from softrhi.jit.lanes import (
-    F32,
     Value,
+    clamp,
     constant,
     fma,
     is_nan,
@@ -20,9 +20,9 @@ from softrhi.jit.lanes import (
     round_to_integer,
     select,
 )
-from softrhi.merger.rows import FACTOR_NUMBERS, OP_NUMBERS, BlendRow
+from softrhi.merger.rows import FACTOR_NUMBERS, OP_NUMBERS, BlendRow, Overflow
 from softrhi.state.blend import BlendFactor, BlendOp
-from softrhi.state.formats import Encoding, Format
+from softrhi.state.formats import Format
 from softrhi.texel.codec import (
     ALPHA,
     clamp_to_range,
@@ -44,16 +44,16 @@ class Colors(NamedTuple):
     dst: Sequence[Value]
 
 
-def _factor(factor: BlendFactor, colors: Colors, channel: int) -> Value:
+def factor_value(factor: BlendFactor, colors: Colors, channel: int, one: int = 1) -> Value:
     match factor:
         case BlendFactor.ZERO | BlendFactor.ONE:
-            return constant(factor is BlendFactor.ONE, F32)
+            return constant(one if factor is BlendFactor.ONE else 0, colors.src[0].dtype)
         case BlendFactor.SRC_ALPHA_SATURATED:
-            return minimum(colors.src[ALPHA], 1 - colors.dst[ALPHA])
+            return minimum(colors.src[ALPHA], one - colors.dst[ALPHA])
     name = factor.removeprefix("one-minus-")
     color: Sequence[Value] = getattr(colors, name.removesuffix("-alpha"))
     value = color[ALPHA if name.endswith("-alpha") else channel]
-    return value if name == factor else 1 - value
+    return value if name == factor else one - value
 
 
 class Term(NamedTuple):
@@ -65,7 +65,7 @@ def _terms(number: Value | int, colors: Colors, values: dict[int, Value]) -> lis
     """Each channel's value with the numbered factor. A Zero term is dropped, NaN or not."""
 
     def case(factor: BlendFactor) -> list[Value]:
-        factors = [_factor(factor, colors, channel) for channel in values]
+        factors = [factor_value(factor, colors, channel) for channel in values]
         return [*(factors if factor is BlendFactor.ZERO else values.values()), *factors]
 
     possible = [f for f in BlendFactor if ALPHA not in values or f is f.on_alpha]
@@ -97,7 +97,7 @@ def _blend_channels(
     codes: Sequence[Value],
 ) -> list[Value]:
     """Codes for a normalized format, or else values."""
-    op_number, src, dst, can_overflow = equation
+    op_number, src, dst, overflow = equation
     in_steps = format.is_normalized and not is_srgb(format, channels[0])
     steps = format.max_code(channels[0]) if in_steps else 1
     stored = {
@@ -112,10 +112,15 @@ def _blend_channels(
     sums = switch(op_number, {OP_NUMBERS[op]: partial(case, op) for op in BlendOp if op.is_basic})
     if not format.is_normalized:
         return sums
-    inside = branch(
-        format.encoding is Encoding.SNORM or can_overflow != 0,
-        lambda: [clamp_to_range(format, total, steps) for total in sums],
-        lambda: sums,
+    clamps: dict[int, Arm] = {
+        Overflow.NEVER: lambda: sums,
+        Overflow.ABOVE: lambda: [minimum(total, steps) for total in sums],
+        Overflow.BELOW: lambda: [maximum(total, 0) for total in sums],
+    }
+    inside = (
+        [clamp(total, -steps, steps) for total in sums]
+        if format.is_signed
+        else switch(overflow, clamps)
     )
     return [round_to_integer(total) if in_steps else linear_to_code(total) for total in inside]
 
@@ -126,9 +131,9 @@ def blend_factors(
     """The new codes, from the source, the second source, the constant and the stored codes."""
     src, src1, fixed = ([clamp_to_range(format, value) for value in color] for color in sources)
     colors = Colors(src, src1, fixed, complete(decode(format, codes)))
-    color = row.op, row.src, row.dst, row.can_overflow
+    color = row.op, row.src, row.dst, row.overflow
     results = _blend_channels(format, color, range(min(format.channels, ALPHA)), colors, codes)
     if format.channels > ALPHA:
-        alpha = row.alpha_op, row.alpha_src, row.alpha_dst, row.alpha_can_overflow
+        alpha = row.alpha_op, row.alpha_src, row.alpha_dst, row.alpha_overflow
         results += _blend_channels(format, alpha, [ALPHA], colors, codes)
     return results if format.is_normalized else encode(format, results)

@@ -6,6 +6,7 @@ from softrhi.jit.flow import claim_items, count_up, when
 from softrhi.jit.lanes import F32, I32, I64, LANES, U8, Value, constant, minimum, select
 from softrhi.jit.memory import Pointer, Record, record_type, stack_array
 from softrhi.jit.routines import routine
+from softrhi.merger import bytewise
 from softrhi.merger.advanced import mix_straight, straight
 from softrhi.merger.merge import Source, TableTier, merger
 from softrhi.merger.rows import OP_NUMBERS
@@ -68,11 +69,13 @@ def blend_images(
     job = Record(job_address, IMAGE_JOB, fixed=True)
 
     def compute(destination: Words, *sources: Words) -> Words:
+        if blend and bytewise.applies(formats, blend):
+            return [bytewise.blend_bytes(blend, *destination, *(word for [word] in sources))]
         block = Block(formats[0], stack_array(U8, LANES * formats[0].pixel_bytes).address)
         block.store(destination)
         first, *second = map(_color, formats[1:], sources)
         source = Source(first, second[0] if second else None, job.at("blend_constant"))
-        merger(blend or TableTier(job.table_merger, job.blend_row), source)(
+        merger(formats[0], blend or TableTier(job.table_merger, job.blend_row), source)(
             block, constant(-1, I32)
         )
         return block.load()

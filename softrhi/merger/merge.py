@@ -81,10 +81,14 @@ def merge_by_table(
     _merge(load_row(row), source, Block(format, block), covered)
 
 
-def merger(blend: TargetBlend | TableTier, source: Source) -> Merger:
+def merger(format: Format, blend: TargetBlend | TableTier, source: Source) -> Merger:
     """Something that merges `source` into any block: inline, or by a call to the table tier."""
     if isinstance(blend, TargetBlend):
-        return lambda block, covered: _merge(blend_row(blend), source, block, covered)
+        row = blend_row(blend)
+        if blend.enabled:
+            return lambda block, covered: _merge(row, source, block, covered)
+        codes = encode(format, source.color)  # once for all samples
+        return lambda block, covered: block.update(codes, lanes_of(covered), row.write_mask)
     colors = stack_array(source.color[0].dtype, 8 * LANES)
     for index, value in enumerate([*source.color, *(source.second or ())]):
         (colors + index * LANES).store(value.splat())

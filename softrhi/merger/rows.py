@@ -20,6 +20,14 @@ class Family(IntEnum):
     ADVANCED = 3
 
 
+class Overflow(IntEnum):
+    """Where inputs from 0 to 1 can give a result that a normalized target must clamp."""
+
+    NEVER = 0
+    ABOVE = 1
+    BELOW = 2
+
+
 class BlendRow(NamedTuple):
     """Fields are Python ints if the state is known while generating, or else loaded from a row."""
 
@@ -27,26 +35,22 @@ class BlendRow(NamedTuple):
     op: Value | int
     src: Value | int
     dst: Value | int
-    can_overflow: Value | int
+    overflow: Value | int
     alpha_op: Value | int
     alpha_src: Value | int
     alpha_dst: Value | int
-    alpha_can_overflow: Value | int
+    alpha_overflow: Value | int
     write_mask: Value | int
 
 
 BLEND_ROW = record_type(**dict.fromkeys(BlendRow._fields, I32))
 
 
-def _can_overflow(op: BlendOp, src: BlendFactor, dst: BlendFactor) -> bool:
-    """Whether inputs from 0 to 1 can give a result that a normalized target must clamp."""
-    if not op.uses_factors:
-        return False
+def _overflow(op: BlendOp, src: BlendFactor, dst: BlendFactor) -> Overflow:
     if op is not BlendOp.ADD:
-        return True
-    if BlendFactor.ZERO in (src, dst):
-        return False
-    return not (src == f"one-minus-{dst}" or dst == f"one-minus-{src}")
+        return Overflow.BELOW if op.uses_factors else Overflow.NEVER
+    is_mix = src == f"one-minus-{dst}" or dst == f"one-minus-{src}"
+    return Overflow.NEVER if is_mix or BlendFactor.ZERO in (src, dst) else Overflow.ABOVE
 
 
 def blend_row(blend: TargetBlend) -> BlendRow:
@@ -58,9 +62,9 @@ def blend_row(blend: TargetBlend) -> BlendRow:
         (OP_NUMBERS[op], FACTOR_NUMBERS[src], FACTOR_NUMBERS[dst])
         for op, src, dst in (blend.color, blend.alpha)
     )
-    alpha_overflows = blend.alpha != _ALPHA_OVER and _can_overflow(*blend.alpha)
+    alpha_overflow = Overflow.NEVER if blend.alpha == _ALPHA_OVER else _overflow(*blend.alpha)
     return BlendRow(
-        family, *color, _can_overflow(*blend.color), *alpha, alpha_overflows, blend.write_bits
+        family, *color, _overflow(*blend.color), *alpha, alpha_overflow, blend.write_bits
     )
 
 

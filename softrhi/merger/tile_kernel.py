@@ -27,9 +27,16 @@ _SURFACE_BYTES, _TALLY_BYTES = SURFACE.itemsize, TALLY.itemsize
 _SURFACES_OFFSET = TILE_JOB.fields["surfaces"][1]  # type: ignore[index]
 
 
-@inlined
-def first_page(job: Any, chunk: int, tile: int) -> int:
-    return int(array_at(job.arena, np.int32)[elements(job.bins)[chunk] + 2 * tile])
+@native
+def _chain_pages(job: Any, tile: int) -> int:
+    """Join the tile's bins into one list, and give its first page or 0."""
+    words, first = array_at(job.arena, np.int32), 0
+    for chunk in range(job.chunks - 1, -1, -1):
+        ends = elements(job.bins)[chunk] + 2 * tile
+        if words[ends] != 0:
+            record_at(job.arena + 4 * words[ends + 1], PAGE).next = first
+            first = words[ends]
+    return first
 
 
 @inlined
@@ -75,15 +82,13 @@ def start_worker(job: Any, worker: int) -> Any:
 
 @native
 def take_tile(job: Any, scratch: Any) -> int:
-    """Claim the next tile that has work, clear it if that is still due, and give it or -1."""
+    """Claim the next tile that has work, clear it if that is due, and give its first page or 0."""
     while job.fault.count == 0:
         tile = fetch_add(address(job), 1)
         if tile >= job.tiles:
             break
-        chunk = 0
-        while chunk < job.chunks and first_page(job, chunk, tile) == 0:
-            chunk += 1
-        if chunk == job.chunks and not job.is_last_batch:
+        first = _chain_pages(job, tile)
+        if first == 0 and not job.is_last_batch:
             continue  # its clear can wait until a batch needs the tile in cache anyway
         cleared = array_at(job.cleared, np.uint8)
         for index in range(SURFACES):
@@ -93,25 +98,21 @@ def take_tile(job: Any, scratch: Any) -> int:
                 call(surface.clear, (start, address(elements(surface.clear_value))))
         cleared[tile] = 1
         lap(record_at(scratch.tally, TALLY), Stage.CLEAR.value)
-        if chunk < job.chunks:
+        if first != 0:
             pixel = elements(scratch.coverage.tile_pixel)
             pixel[0] = tile % job.tiles_across * TILE_SIZE
             pixel[1] = tile // job.tiles_across * TILE_SIZE
-            return int(tile)
-    return -1
+            return first
+    return 0
 
 
 def merge_tiles(job_address: int, worker: int) -> int:
     job = record_at(job_address, TILE_JOB)
     scratch = start_worker(job, worker)
-    tile = take_tile(job, scratch)
-    while tile >= 0:
-        for chunk in range(job.chunks):
-            offset = first_page(job, chunk, tile)
-            while offset != 0 and job.fault.count == 0:
-                page = record_at(job.arena + 4 * offset, PAGE)
-                if rasterize(scratch, page):
-                    shade(scratch, page)
-                offset = page.next
-        tile = take_tile(job, scratch)
+    offset = take_tile(job, scratch)
+    while offset != 0 and job.fault.count == 0:
+        page = record_at(job.arena + 4 * offset, PAGE)
+        if rasterize(scratch, page):
+            shade(scratch, page)
+        offset = page.next if page.next != 0 else take_tile(job, scratch)
     return 0

@@ -80,7 +80,11 @@ class Targets:
             row = self._draw.blend_rows + index * BLEND_ROW.itemsize
             tier = output.blend or TableTier(self._draw.at("table_mergers")[index], row)
             source = Source(color[:4], color[4:] or None, self._draw.at("blend_constant"))
-            merge_samples(merger(tier, source), self.block(index, output.format, block), coverage)
+            merge_samples(
+                merger(output.format, tier, source),
+                self.block(index, output.format, block),
+                coverage,
+            )
 
     def defer(
         self,

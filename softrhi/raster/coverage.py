@@ -31,7 +31,7 @@ from softrhi.jit.lanes import (
     select,
     trailing_zeros,
 )
-from softrhi.jit.memory import ROW, Pointer, Record, spill, stack_array
+from softrhi.jit.memory import ALIGNMENT, ROW, Pointer, Record, spill, stack_array
 from softrhi.jit.routines import routine
 from softrhi.raster.culling import box_field
 from softrhi.raster.interpolation import store_planes
@@ -220,6 +220,20 @@ def _list_blocks(
     coverage.at("covering")[0] = covering.value
 
 
+def _prefetch_ahead(page: Record, arena: Pointer) -> None:
+    """Another core wrote half the pages and vertices, and they lie scattered.
+
+    So while this page is drawn, fetch the next one's vertices, and the page after that.
+    """
+    with when(page.next != 0):
+        following = Record((arena + page.next).address, PAGE)
+        for line in range(0, PAGE.itemsize + ALIGNMENT - 1, ALIGNMENT):
+            ((arena + following.next).cast(U8) + line).prefetch()
+        for entry in range(LANES):
+            for corner in range(3):
+                (arena + following.at("entries")[ROW * entry + corner]).prefetch()
+
+
 @routine
 def rasterize(page_address: Value, coverage_address: Value, *, shape: Shape, samples: int) -> None:
     """Fill in a COVERAGE record for a page."""
@@ -233,6 +247,8 @@ def rasterize(page_address: Value, coverage_address: Value, *, shape: Shape, sam
     offsets = [spill(select(present, corner, entries[0])) for corner in vertices]
     primitives = Primitives.load(shape, coverage.arena, offsets)
     primitives = primitives.moved(left << SUBPIXEL_BITS, top << SUBPIXEL_BITS)
+
+    _prefetch_ahead(page, Pointer(coverage.arena, I32))
 
     edges, weights = primitives.outline(samples, (numbers.view(U32) >> EDGE_SHIFT).view(I32))
     pixels = primitives.pixels(samples)

@@ -32,7 +32,7 @@ class BlendFactor(Choice):
     SRC1_ALPHA = "src1-alpha"
     ONE_MINUS_SRC1_ALPHA = "one-minus-src1-alpha"
 
-    @property
+    @cached_property
     def on_alpha(self) -> "BlendFactor":
         """The factor that this one amounts to in an alpha slot."""
         if self is BlendFactor.SRC_ALPHA_SATURATED:
@@ -82,11 +82,11 @@ class BlendOp(Choice):
     HSL_COLOR = "hsl-color"
     HSL_LUMINOSITY = "hsl-luminosity"
 
-    @property
+    @cached_property
     def uses_factors(self) -> bool:
         return self in (BlendOp.ADD, BlendOp.SUBTRACT, BlendOp.REVERSE_SUBTRACT)
 
-    @property
+    @cached_property
     def is_basic(self) -> bool:
         """Whether colour and alpha may each have their own op."""
         return self.uses_factors or self in (BlendOp.MIN, BlendOp.MAX)
@@ -186,9 +186,9 @@ class TargetBlend:
         """The write mask with red as bit 0."""
         return sum(1 << "rgba".index(letter) for letter in self.write_mask)
 
-    @cached_property
+    @property
     def dual_source(self) -> bool:
-        return any("src1" in part for part in (*self.color, *self.alpha))
+        return "src1" in "".join(self.color + self.alpha)
 
 
 OPAQUE = TargetBlend()

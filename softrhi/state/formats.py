@@ -74,6 +74,9 @@ class Format:
         """The largest code of an integer or normalized channel."""
         return (1 << (self.bits[channel] - self.is_signed)) - 1
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
     def __repr__(self) -> str:
         return repr(self.name)
 

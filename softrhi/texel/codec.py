@@ -72,6 +72,8 @@ def is_srgb(format: Format, channel: int) -> bool:
 
 def clamp_to_range(format: Format, value: Value, one: float = 1) -> Value:
     """Bring a value into a normalized format's range, with NaN as 0. Other formats have none."""
+    if value.is_fraction:
+        return value
     if format.encoding is Encoding.SNORM:
         return clamp(select(is_nan(value), 0.0, value), -one, one)
     return clamp(value, 0, one) if format.is_normalized else value
@@ -91,7 +93,9 @@ def decode_channel(format: Format, channel: int, code: Value) -> Value:
     # A reciprocal in two parts gives the correctly rounded quotient without a division.
     step = 1 / format.max_code(channel)
     leading = float(np.float32(step))
-    return fma(steps, leading, steps * (step - leading))
+    value = fma(steps, leading, steps * (step - leading))
+    value.is_fraction = not format.is_signed
+    return value
 
 
 def decode(format: Format, codes: Sequence[Value]) -> list[Value]:

@@ -57,6 +57,8 @@ def locate(coordinate: Value, size: Value, mode: AddressMode, linear: Value | bo
     elif mode == AddressMode.MIRROR_REPEAT:
         coordinate = fma(intrinsic("rint", coordinate * 0.5), -2.0, coordinate)
     texels = size.to(F32)
+    if linear is False and mode in (AddressMode.CLAMP_TO_EDGE, AddressMode.REPEAT):
+        return Position(clamp(coordinate * texels, 0, texels - 1).to(I32), constant(0, I32), None)
     last = (texels - 1) * STEPS
 
     def choose(if_linear: Value | float, if_nearest: Value | float) -> Value | float:

@@ -16,11 +16,25 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from softrhi.jit.lanes import I64, LANES, U8, U16, U32, Value, maximum
+from softrhi.jit.flow import branch
+from softrhi.jit.lanes import (
+    I64,
+    LANES,
+    U8,
+    U16,
+    U32,
+    Value,
+    all_lanes,
+    concatenate,
+    deinterleave,
+    lane_index,
+    maximum,
+)
 from softrhi.jit.memory import Pointer, gather_runs, spill
 from softrhi.state.formats import Encoding, Format
 from softrhi.state.lazy import cached_property
 from softrhi.texel.codec import decode, storage_type, widen
+from softrhi.texel.tiles import BLOCK_SIZE
 
 MAX_SIZE = 16384  # which keeps every texel's scaled offset within an int32
 MAX_PAIRED_TEXELS = 256 * 256  # beyond this, the pairs would crowd the second-level cache
@@ -123,8 +137,27 @@ class Texels:
 
     def fetch(self, level: Level, x: Value, y: Value) -> list[Value]:
         """The value of each stored channel of one texel."""
-        size = self.format.pixel_bytes
-        return self._decode(_read(self.address, _offsets(level.number(x, y), size), size), 0)
+        size, number = self.format.pixel_bytes, level.number(x, y).splat()
+
+        def scattered() -> Words:
+            return _read(self.address, _offsets(number, size), size)
+
+        if size % 4 or level.pitch.lanes > 1:
+            return self._decode(scattered(), 0)
+
+        def in_rows() -> Words:
+            first = Pointer(self.address + number.lane(0).to(I64) * size, U32)
+            rows = [first + level.pitch * (row * size // 4) for row in range(2 * BLOCK_SIZE)]
+            for row in rows[BLOCK_SIZE:]:  # the block below will want these
+                row.prefetch()
+            return deinterleave(
+                concatenate([row.load(size) for row in rows[:BLOCK_SIZE]]), size // 4
+            )
+
+        # Where texels and pixels map one for one, as in post-processing, rows load whole.
+        steps = lane_index() % BLOCK_SIZE + lane_index() // BLOCK_SIZE * level.pitch
+        is_copy = all_lanes(number == number.shuffle([0] * LANES) + steps)
+        return self._decode(branch(is_copy, in_rows, scattered), 0)
 
     def footprint(self, level: Level, x: Value, y: Value) -> list[list[list[Value]]]:
         """The 2x2 texels from (x, y), which may be -1, by row, column and channel."""

@@ -52,6 +52,23 @@ def test_every_factor_blend_of_bytes_is_correctly_rounded():
         assert np.array_equal(result, BYTES.encode(exact)), blend
 
 
+def test_specialised_blends_of_bytes_give_the_table_tiers():
+    devices, random = [rhi.Device(specialize=tier) for tier in rig.TIERS], np.random.default_rng(4)
+    source, second, destination = (noise(seed, (16, 67, 4)) for seed in range(3))
+    factors = [f for f in oracle.FACTORS if "constant" not in f] + ["one", "zero"] * 2
+    ops = [*oracle.BASIC_OPS, *oracle.BASIC_OPS[:3]]
+    for _ in range(120):
+        equations = [str(random.choice(names)) for names in (factors, factors, ops) * 2]
+        mask = random.choice(["rgba", "rgba", "ga", "rb"])
+        state = rhi.BlendState(
+            [rhi.TargetBlend(*equations[: random.choice([3, 6])], write_mask=mask)]
+        )
+        results = (
+            rhi.blend(source, destination, state, device=d, second_source=second) for d in devices
+        )
+        assert np.array_equal(*results), state
+
+
 @pytest.mark.parametrize("tier", rig.TIERS)
 @pytest.mark.parametrize("preset", ["alpha", "premultiplied"])
 def test_over_is_correctly_rounded_for_every_triple_of_bytes(preset, tier):

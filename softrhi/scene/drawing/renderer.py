@@ -26,6 +26,7 @@ from softrhi.scene.settings import Settings
 _TOPOLOGIES = {"points": "point-list", "lines": "line-list", "triangles": "triangle-list"}
 _BARE = Layout(False, False, False, False, False)
 _SHADOW_SAMPLER = rhi.SamplerState(compare="nearer-equal")
+_MANY_FACES = 1000  # From here on, a second draw costs less than the shading that it saves.
 _FAR = 0.0  # Reversed depth spreads float32's precision evenly over distance.
 
 
@@ -70,7 +71,7 @@ class Renderer:
             targets[role] = wanted, self.device.create_render_target(*wanted)
         return targets[role][1]
 
-    def _pipeline(self, shaders: tuple[Any, Any], batch: Batch, blend: Any, cull: bool) -> Any:
+    def _pipeline(self, shaders: tuple[Any, Any], batch: Batch, blend: Any, cull: str) -> Any:
         topology = batch.mesh.topology
         key = (shaders, topology, batch.mirrored, blend, cull)
         if key not in self._pipelines:
@@ -78,9 +79,7 @@ class Renderer:
                 *shaders,
                 blend=blend or "opaque",
                 depth_stencil=rhi.DepthStencilState(depth_write=blend is None),
-                rasterizer=rhi.RasterizerState(
-                    "back" if cull else "none", "cw" if batch.mirrored else "ccw"
-                ),
+                rasterizer=rhi.RasterizerState(cull, "cw" if batch.mirrored else "ccw"),
                 topology=_TOPOLOGIES[topology],
             )
         return self._pipelines[key]
@@ -179,9 +178,19 @@ class _Shot:
             return surface_shader(layout), material.shader or material_shader(look, lighting)
 
         chosen = self.uploads.keep(material, (layout, topology, lighting), shaders)
-        pipeline = self.renderer._pipeline(chosen, batch, blend, not material.double_sided)
-        handedness = {"handedness": -1.0 if batch.mirrored else 1.0}
-        self._draw(commands, pipeline, batch, geometry, self.uniforms | handedness)
+        uniforms = self.uniforms | {"handedness": -1.0 if batch.mirrored else 1.0}
+        if not material.double_sided:
+            culls = ["back"]
+        elif blend is None and topology == "triangles" and len(batch.mesh.faces) >= _MANY_FACES:
+            culls = [
+                "back",
+                "front",
+            ]  # Fronts go first, since they hide most backs from the shader.
+        else:
+            culls = ["none"]
+        for cull in culls:
+            pipeline = self.renderer._pipeline(chosen, batch, blend, cull)
+            self._draw(commands, pipeline, batch, geometry, uniforms)
 
     def _probe(self, commands: Any, batch: Batch, outputs: int, uniforms: dict[str, Any]) -> None:
         mesh, material = batch.mesh, batch.material
@@ -193,7 +202,7 @@ class _Shot:
         else:
             shaders = probe.probe_shaders(outputs, False, _BARE, Lookup())
         # Both sides of a surface cast a shadow.
-        cull = outputs > 0 and not material.double_sided
+        cull = "none" if outputs == 0 or material.double_sided else "back"
         pipeline = self.renderer._pipeline(shaders, batch, None, cull)
         first_face = batch.first_face if mesh.face_ids is None else 0
         self._draw(commands, pipeline, batch, geometry, uniforms | {"first_face": first_face})
