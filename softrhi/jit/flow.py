@@ -1,6 +1,6 @@
 """Branches, loops, variables and calls in generated code."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -28,6 +28,22 @@ class Variable:
     @value.setter
     def value(self, new: Operand) -> None:
         emitter().body.store(lift(new, self.dtype).splat(self.lanes).ir, self._slot)
+
+
+class Latch:
+    """Carries values from one turn of a loop to the next."""
+
+    def __init__(self, first: Iterable[Value]) -> None:
+        self._slots = [Variable(value) for value in first]
+
+    def held(self) -> list[Value]:
+        return [slot.value for slot in self._slots]
+
+    def swap(self, new: Iterable[Value]) -> list[Value]:
+        old = self.held()
+        for slot, value in zip(self._slots, new, strict=True):
+            slot.value = value
+        return old
 
 
 @contextmanager

@@ -1,11 +1,16 @@
-"""The fragment routine: every stage after coverage, in the spec's order, for one page."""
+"""The fragment routine: every stage after coverage, in the spec's order, for one page.
+
+A block's work is one long chain of dependent instructions, too long for a CPU to overlap with the
+next. So where it can, the loop is software-pipelined: each turn finds the next block's weights,
+shades this block, and merges the one before.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from operator import or_
 
-from softrhi.jit.flow import Variable, count_up, each_set_bit, when
+from softrhi.jit.flow import Latch, Variable, count_up, each_set_bit, when
 from softrhi.jit.lanes import (
     I32,
     Value,
@@ -19,10 +24,10 @@ from softrhi.jit.memory import Record
 from softrhi.jit.routines import routine
 from softrhi.merger.depth_stencil import STENCIL_FORMAT, Stencil, Tests, run_tests
 from softrhi.merger.merge import Covered
-from softrhi.merger.records import DEPTH_SURFACE, DRAW, STENCIL_SURFACE, TILE_SCRATCH
+from softrhi.merger.records import DEPTH_SURFACE, DRAW, STENCIL_SURFACE
 from softrhi.pipeline.fragment_inputs import Fragments, PrimitiveInputs, at_sample
 from softrhi.pipeline.fragment_key import FragmentKey, second_sources
-from softrhi.pipeline.output import Targets, count_samples
+from softrhi.pipeline.output import LaggingMerge, Targets, count_samples
 from softrhi.raster.interpolation import Interpolator, Place
 from softrhi.raster.records import LISTED_BLOCKS, PAGE
 from softrhi.shader.lowering import lower
@@ -44,15 +49,48 @@ def _keep(coverage: Coverage, sample_bits: Value) -> Coverage:
 
 
 class _Stages:
-    """The stages for the blocks of one primitive."""
+    """The stages for the blocks of one page."""
 
-    def __init__(
-        self, key: FragmentKey, draw: Record, targets: Targets, inside: Interpolator
-    ) -> None:
-        self._key, self._draw, self._targets, self._inside = key, draw, targets, inside
+    def __init__(self, key: FragmentKey, page: Record, scratch_address: Value) -> None:
+        self._key, self._page, self._draw = key, page, Record(page.draw, DRAW, fixed=True)
+        self._targets = Targets(scratch_address, self._draw, key.samples, key.keeps_stats)
+        self._listed = self._targets.scratch.nested("coverage")
+        self._lagging = LaggingMerge(self._targets, *key.outputs) if key.merges_behind else None
+        self._passed = Variable(constant(0, I32))
+
+    def run_page(self) -> Value:
+        start = Variable(constant(0, I32))
+        with each_set_bit(self._listed.covering) as lane:
+            end = self._listed.at("ends")[lane]
+            self._run_primitive(lane, start.value, end)
+            start.value = end
+        if self._lagging:
+            self._lagging.finish()
+        return self._passed.value
+
+    def _run_primitive(self, lane: Value, start: Value, end: Value) -> None:
+        key, blocks, masks = self._key, self._listed.at("blocks"), self._listed.at("masks")
+        self._inside = inside = Interpolator(self._listed, self._page, lane)
         self._inputs = PrimitiveInputs(key, inside)
 
-    def run(self, block: Value, coverage: Coverage, passed: Variable) -> None:
+        def weights(entry: Value) -> list[Value]:
+            return inside.weights(inside.centres(blocks[entry].to(I32)))
+
+        ahead = Latch(weights(start)) if key.weighs_ahead else None
+        with count_up(start, end) as entry:
+            block = blocks[entry].to(I32)
+            self._inputs.centre_weights = ahead.swap(weights(entry + 1)) if ahead else None
+
+            def covered(sample: Value | int) -> Covered:
+                return Covered(sample, (masks + sample * LISTED_BLOCKS)[entry].to(I32))
+
+            if key.shades_samples:
+                with count_up(0, key.samples) as sample:
+                    self._run_block(block, [covered(sample)])
+            else:
+                self._run_block(block, [covered(sample) for sample in range(key.samples)])
+
+    def _run_block(self, block: Value, coverage: Coverage) -> None:
         key, tests = self._key, self._key.tests
         centres = self._inside.centres(block)
         depths = [self._inside.depth(at_sample(centres, key.samples, s)) for s, _ in coverage]
@@ -74,9 +112,12 @@ class _Stages:
                 coverage = self._test(tests, block, coverage, depths)
             if key.is_deferred:
                 self._targets.defer(colors, block, coverage, list(map(self._in_range, depths)))
+                return
+            self._passed.value += count_samples(coverage)
+            if self._lagging:
+                self._lagging.push(colors[0], block, coverage[0].lanes)
             else:
                 self._targets.merge(key.outputs, colors, block, coverage)
-                passed.value += count_samples(coverage)
 
     def _in_range(self, depth: Value) -> Value:
         limits = self._draw.nested("geometry").at("depth_range")
@@ -134,24 +175,4 @@ class _Stages:
 @routine
 def shade_fragments(page_address: Value, scratch_address: Value, *, key: FragmentKey) -> Value:
     """Run the blocks that `rasterize` listed, and give how many samples passed."""
-    page = Record(page_address, PAGE, fixed=True)
-    draw = Record(page.draw, DRAW, fixed=True)
-    listed = Record(scratch_address, TILE_SCRATCH, fixed=True).nested("coverage")
-    targets = Targets(scratch_address, draw, key.samples, key.keeps_stats)
-    start, passed = Variable(constant(0, I32)), Variable(constant(0, I32))
-    with each_set_bit(listed.covering) as lane:
-        stages = _Stages(key, draw, targets, Interpolator(listed, page, lane))
-        end = listed.at("ends")[lane]
-        with count_up(start.value, end) as entry:
-            block = listed.at("blocks")[entry].to(I32)
-
-            def covered(sample: Value | int) -> Covered:
-                return Covered(sample, (listed.at("masks") + sample * LISTED_BLOCKS)[entry].to(I32))
-
-            if key.shades_samples:
-                with count_up(0, key.samples) as sample:
-                    stages.run(block, [covered(sample)], passed)
-            else:
-                stages.run(block, [covered(sample) for sample in range(key.samples)], passed)
-        start.value = end
-    return passed.value
+    return _Stages(key, Record(page_address, PAGE, fixed=True), scratch_address).run_page()

@@ -45,6 +45,7 @@ class PrimitiveInputs:
 
     def __init__(self, key: FragmentKey, interpolator: Interpolator) -> None:
         self.interpolator = interpolator
+        self.centre_weights: list[Value] | None = None  # of the current block, if found ahead
         self.flat: dict[str, list[Value]] = {}
         self.smooth: dict[str, list[Varying]] = {}
         for field in key.program.inputs if key.program else ():
@@ -79,6 +80,8 @@ class Fragments(Arguments):
         @cache
         def weights(interpolation: Interpolation) -> list[Value]:
             match interpolation:
+                case Interpolation.PERSPECTIVE if primitive.centre_weights:
+                    return primitive.centre_weights
                 case Interpolation.NO_PERSPECTIVE:
                     return interpolator.screen_weights(centres)
                 case Interpolation.CENTROID:

@@ -55,6 +55,20 @@ class FragmentKey:
         )
 
     @property
+    def weighs_ahead(self) -> bool:
+        """Whether to find a block's weights a turn early. A test would often waste them."""
+        inputs = self.program.inputs if self.program else ()
+        is_smooth = (
+            f.role is Role.PLAIN and f.interpolation is Interpolation.PERSPECTIVE for f in inputs
+        )
+        return any(is_smooth) and not (self.tests.uses_depth or self.tests.uses_stencil)
+
+    @property
+    def merges_behind(self) -> bool:
+        """Whether to merge a block a turn late. A second colour would not stay in registers."""
+        return self.samples == len(self.outputs) == 1 and self.outputs[0].blend is not None
+
+    @property
     def shader_drops_samples(self) -> bool:
         discards = self.program is not None and self.program.discards
         return discards or self.alpha_to_coverage or self.writes(Role.SAMPLE_MASK)

@@ -5,7 +5,7 @@ from functools import reduce
 from itertools import count
 from operator import add
 
-from softrhi.jit.flow import when
+from softrhi.jit.flow import Latch, when
 from softrhi.jit.lanes import (
     I32,
     I64,
@@ -108,6 +108,24 @@ class Targets:
         values = (value for color in colors for value in color)
         for value, place in zip(values, _color_places(address, self._samples), strict=False):
             place.cast(value.dtype).store(value.splat())
+
+
+class LaggingMerge:
+    """Merges each block only after the next is shaded. It is for one target with one sample."""
+
+    def __init__(self, targets: Targets, output: Output) -> None:
+        self._targets, self._output = targets, output
+        color = [constant(0, value_type(output.format)).splat()] * _values(output)
+        self._latch = Latch([constant(0, I32), constant(0, I32), *color])  # it covers nothing
+
+    def push(self, color: Sequence[Value], block: Value, lanes: Value) -> None:
+        self._merge(*self._latch.swap([block, lanes, *color]))
+
+    def finish(self) -> None:
+        self._merge(*self._latch.held())
+
+    def _merge(self, block: Value, lanes: Value, *color: Value) -> None:
+        self._targets.merge([self._output], [color], block, [Covered(0, lanes)])
 
 
 def _depth_keys(fragment: Value) -> Pointer:
