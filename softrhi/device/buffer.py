@@ -1,23 +1,28 @@
 """Buffers: immutable copies of arrays, for attributes, indices and shader resources."""
 
+from contextlib import nullcontext
+
 import numpy as np
 
 from softrhi.device.arrays import Array, allocating, as_numbers
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.jit.emitter import DType
 from softrhi.jit.lanes import BOOL, F32, I32, U8, U32
-from softrhi.jit.memory import address_of, aligned_bytes
+from softrhi.jit.memory import ALIGNMENT, start_of
 from softrhi.shader.program import Field
 
+_RANGES = {U32: (0, (1 << 32) - 1), I32: (-(1 << 31), (1 << 31) - 1)}
 
-def _padded_copy(array: Array, dtype: DType) -> Array:
-    """Shaders load whole vectors, so one more element must be readable after the last."""
-    element_bytes = dtype.itemsize * (array.size // max(len(array), 1))
-    memory = aligned_bytes(array.size * dtype.itemsize + element_bytes)
+
+def _padded_copy(array: Array, dtype: DType) -> tuple[Array, int]:
+    """The copy and its address. Shaders may load an element and a vector past the last."""
+    elements = array.size + array.size // max(len(array), 1)
+    memory = np.empty(elements * dtype.itemsize + ALIGNMENT, U8)
     copy = np.ndarray(array.shape, dtype, memory)
-    with np.errstate(over="ignore"):  # a float64 that is too large becomes infinite
+    # A float64 that is too large becomes infinite.
+    with np.errstate(over="ignore") if array.itemsize > 4 else nullcontext():
         copy[...] = array
-    return copy
+    return copy, start_of(memory)
 
 
 class Buffer:
@@ -40,10 +45,11 @@ class Buffer:
         elif array.dtype.itemsize == 1:
             stored = array.dtype
         else:
-            stored = next((t for t in (U32, I32) if self._fits(t)), array.dtype)
+            stored = U32 if self._fits(U32) else I32 if self._fits(I32) else array.dtype
         with allocating(what):
-            self._array = _padded_copy(array, stored)
-        self._copies = {stored: (self._array, address_of(self._array))}
+            self._copies = {stored: _padded_copy(array, stored)}
+        self._array = self._copies[stored][0]
+        self._token = object()  # stands for it in caches, which must not keep its memory
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -56,8 +62,8 @@ class Buffer:
         return Buffer, (self._array.astype(self.dtype),)
 
     def _fits(self, dtype: DType) -> bool:
-        limits = np.iinfo(dtype)
-        return bool(limits.min <= self._lowest and self._highest <= limits.max)
+        lowest, highest = _RANGES[dtype]
+        return lowest <= self._lowest and self._highest <= highest
 
     def _address_as(self, what: str, dtype: DType) -> int:
         """The address of the contents as 32-bit words of that type."""
@@ -72,7 +78,7 @@ class Buffer:
                 copy = _padded_copy(
                     self._array / np.float32(255) if is_color else self._array, dtype
                 )
-            self._copies.setdefault(dtype, (copy, address_of(copy)))
+            self._copies.setdefault(dtype, copy)
         return self._copies[dtype][1]
 
 

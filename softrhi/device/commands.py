@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from operator import index
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -42,7 +43,7 @@ class Commands:
 
     def __init__(self, recording: Recording) -> None:
         self._open: Recording | None = recording
-        self._uploaded: dict[Any, VertexInputs] = {}  # inputs that are all buffers: checked once
+        self._last: tuple[object, object, int] = None, None, 0  # what `_repeat` last recorded
         self._queries: list[OcclusionQuery] = []
 
     def _recording(self, call: str) -> Recording:
@@ -52,7 +53,6 @@ class Commands:
 
     def _close(self) -> Recording:
         recording, self._open = self._recording("render_pass"), None
-        self._uploaded.clear()
         recording.close()
         return recording
 
@@ -74,41 +74,65 @@ class Commands:
         length of the instance attributes, or to 1.
         """
         recording = self._open or self._recording("draw")
-        try:
-            key = pipeline, indices, instance_attributes, *attributes.items()  # type: ignore[union-attr]
-            inputs = self._uploaded[key]
-        except (KeyError, TypeError, AttributeError):  # new, or with a plain array
-            inputs = self._inputs(pipeline, attributes, indices, instance_attributes)
-
-        if pipeline._takes_uniforms or inputs.dynamic is not recording.dynamic:
-            inputs.arguments, textures = bind_uniforms(pipeline, uniforms, recording.held)
-            inputs.state = recording.state(pipeline, textures, inputs.per_instance)
-            inputs.dynamic, inputs.offset = recording.dynamic, None
-
-        # Programs make thousands of these calls in a frame, so the usual one checks very little.
-        if (
-            type(first) is int is type(count)
-            and instances is None
-            and 0 <= first <= first + count <= inputs.safe_end
+        if instances is None is instance_attributes and self._repeat(
+            recording, pipeline, attributes, indices, uniforms, first, count
         ):
-            if inputs.offset is None:
-                draw = inputs.state + inputs.bindings + inputs.arguments
-                inputs.offset = recording.offset_of(draw, pipeline)
-            recording.calls += pack_call(inputs.offset, inputs.index_address, first, count, 1)
-        elif spans := inputs.spans(first, count, instances):
-            bindings, index_address = inputs.bind(spans, recording.held)
-            offset = recording.offset_of(inputs.state + bindings + inputs.arguments, pipeline)
-            recording.calls += spans.as_calls(offset, index_address)
-
-    def _inputs(
-        self, pipeline: Pipeline, attributes: Any, indices: Any, instance_attributes: Any
-    ) -> VertexInputs:
+            return
         instance("draw: pipeline", pipeline, Pipeline)
         inputs = VertexInputs(pipeline, attributes, indices, instance_attributes)
-        if instance_attributes is None and inputs.upload(self._recording("draw").held):
-            with suppress(TypeError, AttributeError):
-                self._uploaded[pipeline, indices, None, *attributes.items()] = inputs
-        return inputs
+        arguments, textures = bind_uniforms(pipeline, uniforms, recording.held)
+        state = recording.state(pipeline, textures, inputs.per_instance)
+        if spans := inputs.spans(first, count, instances):
+            bindings, index_address = inputs.bind(spans, recording.held)
+            offset = recording.offset_of(state + bindings + arguments, pipeline)
+            recording.calls += spans.as_calls(offset, index_address)
+
+    def _repeat(
+        self,
+        recording: Recording,
+        pipeline: Any,
+        attributes: Any,
+        indices: Any,
+        uniforms: Any,
+        first: Any,
+        count: Any,
+    ) -> bool:
+        """Record the usual draw, one range of buffers, or give False.
+
+        Programs make thousands of these in a frame, so the pipeline remembers the buffers that it
+        has checked.
+        """
+        try:
+            buffers, key = [*attributes.values()], [indices is None or indices._token, *attributes]
+            for buffer in buffers:
+                key.append(buffer._token)
+            uploaded = pipeline._uploaded.get(tokens := tuple(key))
+            if uploaded is None:
+                uploaded = pipeline._remember(
+                    tokens, VertexInputs(pipeline, attributes, indices, None).uploaded()
+                )
+            end, is_whole, bindings, index_address = uploaded
+            first = index(first)
+            count = end - first if count is None and is_whole else index(count)
+        except (AttributeError, TypeError):  # the long way handles it, or says what is wrong
+            return False
+        if not 0 <= first <= first + count <= end:
+            return False
+        last_uploaded, last_dynamic, offset = self._last
+        if uploaded is not last_uploaded:
+            recording.held += buffers, indices
+        if (
+            pipeline._takes_uniforms
+            or uploaded is not last_uploaded
+            or recording.dynamic is not last_dynamic
+        ):
+            arguments, textures = bind_uniforms(pipeline, uniforms, recording.held)
+            offset = recording.offset_of(
+                recording.state(pipeline, textures, ()) + bindings + arguments, pipeline
+            )
+            self._last = uploaded, recording.dynamic, offset
+        recording.calls += pack_call(offset, index_address, first, count, 1)
+        return True
 
     def execute(self, commands: CommandList) -> None:
         """Draw all of a command list. It has its own viewport, scissor, constant and reference."""

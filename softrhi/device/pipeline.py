@@ -12,6 +12,8 @@ from softrhi.state.depth_stencil import DepthStencilState
 from softrhi.state.rasterizer import RasterizerState, Topology
 from softrhi.state.values import unknown
 
+_REMEMBERED_INPUTS = 1 << 14
+
 
 class Description(NamedTuple):
     """All of a pipeline but its blending. Equal descriptions share their compiled code."""
@@ -73,7 +75,13 @@ class Pipeline:
         self._stages = [(p, uniform_packer(p)) for p in (vertex, fragment) if p is not None]
         self._takes_uniforms = any(p.uniforms or p.resources for p, _ in self._stages)
         self._mergers: dict[Any, Any] = {}  # by device, pass and draw: saves hashing all the state
+        self._uploaded: dict[Any, Any] = {}  # what checking each set of buffers found
         self._last_drawn: Any = None
+
+    def _remember(self, buffer_tokens: object, uploaded: Any) -> Any:
+        if len(self._uploaded) >= _REMEMBERED_INPUTS:
+            self._uploaded.clear()
+        return self._uploaded.setdefault(buffer_tokens, uploaded)
 
     @property
     def blend(self) -> BlendState:

@@ -57,6 +57,7 @@ def bind_uniforms(
                 check_elements(what, value, field)
                 arguments += pack_binding(value._address_as(what, field.dtype), len(value))
             held.append(value)
-        arguments += pack(uniforms)
+        if program.uniforms:
+            arguments += pack(uniforms)
         textures.append(tuple(keys))
     return arguments, tuple(textures)

@@ -37,17 +37,17 @@ class _Attribute(NamedTuple):
         return pack_binding(address - 4 * field.components * start, 0)
 
 
+class Uploaded(NamedTuple):
+    """Inputs that are all buffers, checked once for every draw that ends by `end`."""
+
+    end: int
+    is_whole: bool  # whether a draw without a `count` ends there too
+    bindings: bytes
+    index_address: int
+
+
 class VertexInputs:
-    """Arrays that are matched to a pipeline's attributes, but not yet to a draw's range.
-
-    Draws that pass the same buffers share one, and `Commands` keeps its last record here.
-    """
-
-    safe_end = -1  # `bindings` and `index_address` serve any draw that ends by here
-    bindings, index_address = b"", 0
-    state = arguments = b""
-    dynamic: object = None  # what `state` was made for
-    offset: int | None = None
+    """Arrays that are matched to a pipeline's attributes, but not yet to a draw's range."""
 
     def __init__(
         self, pipeline: Pipeline, attributes: Any, indices: Any, instance_attributes: Any
@@ -104,25 +104,20 @@ class VertexInputs:
         repeats = integer("draw: instances", instances, 0, MAX_ELEMENTS)
         return find_spans(first, count, repeats, self._default_end)
 
-    def upload(self, held: list[object]) -> bool:
-        """If all are buffers with no bad index, bind them once for any draw."""
-        indices = self._indices
-        if any(isinstance(a, np.ndarray) for a in (indices, *[each.source for each in self._all])):
-            return False
-        end = min([MAX_ELEMENTS, *[len(each.source) for each in self._all]])
+    def uploaded(self) -> Uploaded | None:
+        """For inputs that are all buffers, unless some index is out of range."""
+        indices, lengths = self._indices, {len(each.source) for each in self._all}
+        end, is_whole = min([MAX_ELEMENTS, *lengths]), len(lengths) == 1
         if isinstance(indices, Buffer):
             if indices._lowest < 0 or indices._highest >= end:
-                return False
-            end = min(indices.size, MAX_ELEMENTS)
-        if end:
-            self.bindings, self.index_address = self.bind(Spans(0, end, 1, 0, end), held)
-            self.safe_end = end
-        return True
+                return None
+            end, is_whole = indices.size, True
+        if not 0 < end < MAX_ELEMENTS:
+            return None
+        return Uploaded(end, is_whole, *self.bind(Spans(0, end, 1, 0, end), []))
 
     def bind(self, spans: Spans, held: list[object]) -> tuple[bytes, int]:
         """The attributes' bindings, and the indices' address."""
-        if spans.end <= self.safe_end:
-            return self.bindings, self.index_address
         if self._indices is None:
             index_address, lowest, highest = 0, spans.start, spans.end - 1
             for each in self._by_vertex:
@@ -142,13 +137,17 @@ class VertexInputs:
         start, end = spans.start, spans.end
         if end > indices.size:
             raise ValidationError(f"draw: first + count is {end}, past the {indices.size} indices")
-        if isinstance(indices, Buffer) and end - start == indices.size:
-            buffer = indices
+        shortest = min(self._by_vertex, key=lambda each: len(each.source), default=None)
+        vertices = 1 << 32 if shortest is None else len(shortest.source)
+        all_uploaded = all(isinstance(each.source, Buffer) for each in self._by_vertex)
+        if isinstance(indices, Buffer) and (
+            end - start == indices.size
+            or (all_uploaded and 0 <= indices._lowest <= indices._highest < vertices)
+        ):
+            buffer, start = indices, 0
         else:
             flat = (indices._array if isinstance(indices, Buffer) else indices).reshape(-1)
             buffer = Buffer(flat[start:end], "draw: indices")
-        shortest = min(self._by_vertex, key=lambda each: len(each.source), default=None)
-        vertices = 1 << 32 if shortest is None else len(shortest.source)
         if buffer._lowest < 0 or buffer._highest >= vertices:
             # Indices between the spans of a multi-draw are never read, so they may be anything.
             values, used = buffer._array.reshape(-1), spans.used()

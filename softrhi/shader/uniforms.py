@@ -4,6 +4,7 @@ This runs for every draw, so each type's packer is chosen once, and tries the us
 The words are not padded: whoever stores them leaves a row's worth of readable memory after them.
 """
 
+from array import array as PlainArray
 from collections.abc import Callable, Mapping, Sequence
 from struct import Struct as Layout
 from typing import Any
@@ -100,6 +101,8 @@ def _array_packer(name: str, of: Type) -> Packer:
         if dtype == F32:
             if array.dtype == F32:
                 return array.tobytes()
+            if array.size <= 16:  # quicker than silencing NumPy's overflow warning
+                return PlainArray("f", array.ravel().tolist()).tobytes()
             with np.errstate(over="ignore"):
                 return array.astype(F32).tobytes()
         for number in array.ravel().tolist():
