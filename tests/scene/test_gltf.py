@@ -200,3 +200,32 @@ def test_sample_models_have_their_published_triangle_counts():
             if mesh.topology == "triangles"
         )
         assert found == int(count.replace(",", "")), name
+
+
+def test_a_material_may_use_any_two_uv_sets(reload):
+    document = Gltf()
+    sets = {f"TEXCOORD_{n}": document.accessor(np.full((4, 2), n)) for n in range(4)}
+    maps = {"emissiveTexture": 3, "occlusionTexture": 2}
+    maps = {name: document.texture([[0]]) | {"texCoord": n} for name, n in maps.items()}
+    document.add("nodes", mesh=document.square(sets, **maps))
+    mesh, material = reload(document).nodes[0].parts[0]
+    uvs = [mesh.uv, mesh.uv1]
+    assert (uvs[material.emissive_map.uv_set] == 3).all()
+    assert (uvs[material.occlusion_map.uv_set] == 2).all()
+    document.json["materials"][0]["normalTexture"] = document.texture([[0]])
+    with pytest.raises(rhi.ParseError, match="material 0: its maps use 3 UV sets"):
+        reload(document)
+
+
+@pytest.mark.parametrize("mode", [0, 2, 4])
+def test_a_model_without_materials_shows_on_white(reload, mode):
+    document = Gltf()
+    document.add("nodes", mesh=document.mesh(mode=mode))
+    assert render(reload(document), (32, 32), background="white").color.min() < 225
+
+
+def test_nan_in_a_normal_is_zero(reload):
+    document = Gltf()
+    normals = document.accessor([[0, 0, 1], [np.nan] * 3, [0, 0, 1]])
+    document.add("nodes", mesh=document.mesh(attributes={"NORMAL": normals}))
+    assert reload(document).nodes[0].parts[0][0].normals[:, 2].tolist() == [1, 0, 1]

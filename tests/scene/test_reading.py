@@ -165,3 +165,47 @@ def test_a_binary_stl_may_begin_with_solid(tmp_path):
     box = trimesh.creation.box()
     data = b"solid box".ljust(80) + box.export(file_type="stl")[80:]
     np.testing.assert_array_equal(triangles(load(write(tmp_path / "a.stl", data))), box.triangles)
+
+
+@pytest.mark.parametrize(
+    ("lines", "alpha"),
+    [("Tr 0.25", 0.75), ("Tr 1.000000", 1), ("Tr 1\nd 0", 0), ("d -halo 0.5", 0.5)],
+)
+def test_opacity_as_exporters_write_it(tmp_path, lines, alpha):
+    write(tmp_path / "m.mtl", f"newmtl a\n{lines}\n")
+    assert part(write(tmp_path / "a.obj", TEXTURED))[1].color[3] == alpha
+
+
+def test_a_missing_material_library_is_named_with_the_way_out(tmp_path):
+    with pytest.raises(rhi.FileError, match=r"'m\.mtl' is missing; .*--no-materials"):
+        load(write(tmp_path / "a.obj", TEXTURED))
+
+
+def test_nan_in_a_colour_or_a_normal_is_zero(tmp_path):
+    text = "v 0 0 0 1 1 1\nv 1 0 0 nan nan nan\nv 0 1 0 1 1 1\nf 1 2 3"
+    assert part(write(tmp_path / "a.obj", text))[0].vertex_colors[1].tolist() == [0, 0, 0, 1]
+    text = (
+        "ply\nformat ascii 1.0\nCreated by an exporter that forgets `comment`\nelement vertex 3\n"
+        + "".join(f"property float {name}\n" for name in ("x", "y", "z", "nx", "ny", "nz"))
+        + "element face 1\nproperty list uchar int vertex_indices\nend_header\n"
+        "0 0 0 0 0 1\n1 0 0 nan nan nan\n0 1 0 0 0 1\n3 0 1 2\n"
+    )
+    assert part(write(tmp_path / "a.ply", text))[0].normals[:, 2].tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("header", "attributes", "expected"),
+    [
+        (b"", [0xFC00, 0x801F], [[255, 0, 0], [0, 0, 255]]),
+        (b"COLOR=\n\x80\0\xff", [0x001F, 0x8000], [[255, 0, 0], [10, 128, 0]]),
+        (b"", [0x2020, 0xFFFF], None),
+    ],
+)
+def test_stl_colours(tmp_path, header, attributes, expected):
+    facets = [struct.pack("<12fH", 0, 0, 1, *TRIANGLE.ravel(), value) for value in attributes]
+    data = header.ljust(80) + struct.pack("<I", 2) + b"".join(facets)
+    found = part(write(tmp_path / "a.stl", data))[0].vertex_colors
+    if expected is None:
+        assert found is None
+    else:
+        np.testing.assert_allclose(found[::3, :3], linear(expected), rtol=1e-6)

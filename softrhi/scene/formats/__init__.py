@@ -1,8 +1,7 @@
 """Model files. Each reader turns a `Source` into a `Scene`, or raises an error with the cause.
 
-The readers are our own because the libraries fail quietly: tinyobjloader reads a bad number as 0
-and drops a cut-off face, and trimesh misreads relative OBJ indices and leaves out glTF's skins,
-morphs and animations. Images are Pillow's job, and concave polygons are earcut's.
+The readers are our own because the libraries misread files quietly; docs/scenes.md lists how.
+Images are Pillow's job, and concave polygons are earcut's.
 """
 
 import os

@@ -1,6 +1,7 @@
 """glTF 2.0: the nodes of the default scene, with their meshes, skins, cameras and animations."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,11 @@ from softrhi.scene.animation import WIDTHS, Animation, Channel
 from softrhi.scene.camera import Camera
 from softrhi.scene.checks import Array
 from softrhi.scene.formats.gltf_document import Document, Json, extension, item, reading
-from softrhi.scene.formats.gltf_materials import read_materials
+from softrhi.scene.formats.gltf_materials import read_materials, uv_sets
 from softrhi.scene.formats.source import Source
 from softrhi.scene.graph import Node, Scene, Skin
 from softrhi.scene.lights import Light
-from softrhi.scene.material import Material
+from softrhi.scene.material import PLAIN, Material
 from softrhi.scene.mesh import Mesh, MorphTarget
 from softrhi.scene.transforms import IDENTITY, compose, transform
 
@@ -23,10 +24,11 @@ _ATTRIBUTES = {
     "POSITION": "positions",
     "NORMAL": "normals",
     "TANGENT": "tangents",
-    "TEXCOORD_0": "uv",
-    "TEXCOORD_1": "uv1",
     "COLOR_0": "vertex_colors",
 }
+# glTF's default material, and the same in grey: white would vanish on a page.
+_DEFAULT = Material((1.0, 1.0, 1.0), metallic=1, roughness=1, double_sided=False)
+_GREY_DEFAULT = replace(_DEFAULT, color=PLAIN.color)
 _AT_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 
 
@@ -92,9 +94,17 @@ class _Reader:
 
     def _primitive(self, spec: Json, material: Material | None) -> Mesh:
         accessor, given = self.document.accessor, spec["attributes"]
-        arrays: Json = {
-            ours: accessor(given[key]) for key, ours in _ATTRIBUTES.items() if key in given
-        }
+        first, second = uv_sets(
+            self.document.get("materials", spec["material"]) if material else {}
+        )
+        names = _ATTRIBUTES | {f"TEXCOORD_{first}": "uv", f"TEXCOORD_{second}": "uv1"}
+        arrays: Json = {ours: accessor(given[key]) for key, ours in names.items() if key in given}
+        for name in arrays.keys() & {"normals", "tangents", "uv", "uv1"}:
+            arrays[name] = np.nan_to_num(
+                arrays[name]
+            )  # Exporters write NaN for faces without area.
+        if material is None and self.document.source.materials:
+            material = _DEFAULT if "vertex_colors" in arrays else _GREY_DEFAULT
         if "normals" not in arrays:
             arrays.pop("tangents", None)
         if (tints := arrays.get("vertex_colors")) is not None and tints.dtype.kind != "f":
@@ -103,10 +113,10 @@ class _Reader:
             arrays["joints"] = np.hstack([accessor(given[f"JOINTS_{n}"]) for n in sets])
             arrays["joint_weights"] = np.hstack([accessor(given[f"WEIGHTS_{n}"]) for n in sets])
         targets = [
-            MorphTarget(index, _ATTRIBUTES[key], accessor(offsets))
+            MorphTarget(index, names[key], accessor(offsets))
             for index, target in enumerate(spec.get("targets", []))
             for key, offsets in target.items()
-            if key in _ATTRIBUTES
+            if key in names
         ]
         count = len(arrays["positions"])
         order = accessor(spec["indices"]).ravel() if "indices" in spec else np.arange(count)

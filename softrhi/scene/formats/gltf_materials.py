@@ -25,10 +25,8 @@ _FILTERS = {
 
 
 def read_materials(document: Document, used: Iterable[int | None]) -> dict[int | None, Material]:
-    """The materials with these indices. None stands for glTF's default."""
-    specs: dict[int | None, Json] = {
-        index: {} if index is None else document.get("materials", index) for index in used
-    }
+    """The materials with these indices."""
+    specs = {index: document.get("materials", index) for index in used if index is not None}
     files: dict[int, tuple[str, bytes]] = {}
     for index, spec in specs.items():
         with reading(f"material {index}"):
@@ -36,11 +34,28 @@ def read_materials(document: Document, used: Iterable[int | None]) -> dict[int |
                 if (source := _image_index(document, use)) is not None and source not in files:
                     files[source] = _image_file(document, source)
     images = decode_images(files)
-    materials = {}
+    materials: dict[int | None, Material] = {}
     for index, spec in specs.items():
         with reading(f"material {index}"):
             materials[index] = _material(document, spec, images)
     return materials
+
+
+def uv_sets(material: Json) -> tuple[int, int]:
+    """The numbers of the TEXCOORD sets that become `uv` and `uv1` under this material."""
+    match sorted({_uv_set(use) for use in _maps(material).values()}):
+        case [first, second]:
+            return first, second
+        case [only] if only > 1:
+            return 0, only
+        case [] | [_]:
+            return 0, 1
+        case many:
+            raise rhi.ParseError(f"its maps use {len(many)} UV sets; at most 2 are supported")
+
+
+def _uv_set(use: Json) -> int:
+    return int(extension(use, "KHR_texture_transform").get("texCoord", use.get("texCoord", 0)))
 
 
 def _maps(spec: Json) -> dict[str, Json]:
@@ -69,7 +84,7 @@ def _material(document: Document, spec: Json, images: dict[int, Image]) -> Mater
     pbr = spec.get("pbrMetallicRoughness", {})
     strength = extension(spec, "KHR_materials_emissive_strength").get("emissiveStrength", 1)
     maps: Json = {
-        name: _texture(document, use, images[index])
+        name: _texture(document, use, images[index], uv_sets(spec).index(_uv_set(use)))
         for name, use in _maps(spec).items()
         if (index := _image_index(document, use)) is not None
     }
@@ -89,7 +104,7 @@ def _material(document: Document, spec: Json, images: dict[int, Image]) -> Mater
     )
 
 
-def _texture(document: Document, use: Json, image: Image) -> Texture:
+def _texture(document: Document, use: Json, image: Image, uv_set: int) -> Texture:
     texture = document.get("textures", use["index"])
     spec = document.get("samplers", texture["sampler"]) if "sampler" in texture else {}
     magnify, _ = _FILTERS[checks.choice("magFilter", spec.get("magFilter", 9729), _FILTERS)]
@@ -109,6 +124,6 @@ def _texture(document: Document, use: Json, image: Image) -> Texture:
         image,
         sampler,
         mipmaps=between is not None,
-        uv_set=placement.get("texCoord", use.get("texCoord", 0)),
+        uv_set=uv_set,
         transform=np.column_stack([linear, placement.get("offset", (0, 0))]),
     )

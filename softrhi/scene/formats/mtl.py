@@ -4,12 +4,13 @@ import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import PIL.Image
 
 import softrhi as rhi
+from softrhi.scene.checks import Array
 from softrhi.scene.formats.source import Source, decode_text
 from softrhi.scene.images import Image, decode_images
 from softrhi.scene.material import REPEAT, Material, Texture
@@ -47,7 +48,11 @@ def read(source: Source, libraries: list[str], used: list[str]) -> dict[str, Mat
     for line in dict.fromkeys(libraries):
         # One line may list several files, and a file's name may hold spaces.
         for library in re.split(r"(?i)(?<=\.mtl)\s+(?=[^#\s])", line.split(" # ")[0].strip()):
-            path = source.find("material library", library.strip('"'))
+            try:
+                path = source.find("material library", library.strip('"'))
+            except rhi.FileError as error:
+                hint = "materials=False or --no-materials draws the model without it"
+                raise rhi.FileError(f"{error}; {hint}") from None
             if not (data := path.read_bytes()):
                 raise rhi.ParseError(f"material library {library!r} is empty")
             values: dict[str, str] = {}
@@ -84,9 +89,10 @@ def _material(
 ) -> Material:
     folder, values = definition
 
-    def numbers(key: str, *default: float) -> Any:
+    def numbers(key: str, *default: float) -> Array:
         try:
-            given = [float(word) for word in values.get(key, "").split()[:3]] or default
+            words = values.get(key, "").removeprefix("-halo").split()
+            given = [float(word) for word in words[:3]] or default
             return np.broadcast_to(given if len(default) > 1 else given[0], len(default))
         except ValueError:
             raise rhi.ParseError(f"material {name!r}: `{key} {values[key]}` is malformed") from None
@@ -113,8 +119,10 @@ def _material(
         emissive = np.ones(3)
     shininess = min(max(numbers("ns", 250)[0] / 1000, 0), 1)
     see_through = color_map is not None and color_map.image.pixels[..., 3].min() < 255
+    # Tr is 1 - d, but MeshLab and others write `Tr 1` for an opaque surface.
+    opacity = fraction("d", 1 - fraction("tr", 0) or 1)
     return Material(
-        (*color, fraction("d", 1 - fraction("tr", 0))),
+        (*color, opacity),
         metallic=fraction("pm", 0),
         roughness=fraction("pr", 1 - math.sqrt(shininess)),
         emissive=emissive.astype(float),

@@ -185,7 +185,7 @@ def _normals(texts: list[str]) -> Array:
 
 
 def _positions_and_colors(texts: list[str]) -> Array:
-    return _numbers([f"{text} 1 1 1" for text in texts], 6)
+    return _numbers([f"{text.replace('nan', '0')} 1 1 1" for text in texts], 6)
 
 
 def _corners(texts: list[str]) -> Array:

@@ -100,8 +100,6 @@ def _header(text: str) -> tuple[str, list[Element]]:
     encoding, elements = None, []
     for number, line in enumerate(text.splitlines(), 1):
         match line.lower().split():
-            case [] | ["ply"] | ["comment" | "obj_info", *_]:
-                pass
             case ["format", name, _] if name in _ORDERS:
                 encoding = name
             case ["element", name, rows] if rows.isdecimal() and len(rows) < 19:
@@ -112,7 +110,10 @@ def _header(text: str) -> tuple[str, list[Element]]:
                 *_TYPES
             }:
                 elements[-1].properties.append(Property(name, _TYPES[kind], _TYPES[length]))
-            case _:
+            case [
+                "format" | "element" | "property",
+                *_,
+            ]:  # Other lines are comments, marked or not.
                 raise rhi.ParseError(f"line {number} is not PLY: {line[:60]!r}")
     if encoding is None:
         raise rhi.ParseError("its header has no `format` line")
@@ -141,7 +142,9 @@ class _Body:
                 with np.errstate(invalid="ignore"):
                     whole = table.columns[name].astype(kind)
                 if (wrong := table.columns[name][whole != table.columns[name]]).size:
-                    raise rhi.ParseError(f"{wrong[0]:g} does not fit the type of property `{name}`")
+                    raise rhi.ParseError(
+                        f"its rows do not match its header: {wrong[0]:g} does not fit `{name}`"
+                    )
                 table.columns[name] = whole
         return table
 
@@ -201,7 +204,8 @@ def _mesh(tables: dict[str, Table], material: Material | None) -> Mesh:
         raise rhi.ParseError("it has no vertices with x, y and z")
     if "tristrips" in tables:
         raise rhi.ParseError("`tristrips` elements are not supported; save it with faces")
-    normals = vertex.stack("nx ny nz")
+    if (normals := vertex.stack("nx ny nz")) is not None:
+        normals = np.nan_to_num(normals)  # Tools write NaN where they found no normal.
     attributes: dict[str, Any] = {
         "positions": positions,
         "normals": normals if normals is not None and normals.any() else None,
@@ -235,8 +239,8 @@ def _mesh(tables: dict[str, Table], material: Material | None) -> Mesh:
         topology = "lines"
     else:  # Scanners write NaN where they saw nothing.
         topology, attributes = "points", select(np.isfinite(positions).all(axis=1))
-        if normals is not None:
-            attributes["normals"] = attributes["normals"] if np.isfinite(normals).all() else None
+        if attributes["normals"] is not None and not attributes["normals"].any(axis=1).all():
+            attributes["normals"] = None
     if attributes["uv"] is not None:
         attributes["uv"] = attributes["uv"] * (1, -1) + (0, 1)
     return Mesh(faces=faces, material=material, topology=topology, **attributes)

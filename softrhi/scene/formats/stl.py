@@ -20,18 +20,38 @@ def read(source: Source) -> Scene:
     opening = decode_text(data[:1024])
     is_text = opening.lstrip().lower().startswith("solid") and not re.search("[\0-\b]", opening)
     scene = Scene(up=(0, 0, 1))
-    scene.add(Mesh(_text(decode_text(data)) if is_text else _binary(data)), name=source.name)
+    if is_text:
+        mesh = Mesh(_text(decode_text(data)))
+    else:
+        facets = _facets(data)
+        tints = _colors(data[:_HEADER_BYTES], facets["attribute"]) if source.materials else None
+        mesh = Mesh(facets["corners"].reshape(-1, 3), vertex_colors=tints)
+    scene.add(mesh, name=source.name)
     return scene
 
 
-def _binary(data: bytes) -> Array:
+def _facets(data: bytes) -> Array:
     if len(data) < _HEADER_BYTES:
         raise rhi.ParseError("it is cut short inside its header, or is no STL file")
     promised = int.from_bytes(data[_HEADER_BYTES - 4 : _HEADER_BYTES], "little")
     present = (len(data) - _HEADER_BYTES) // _FACET.itemsize
     if present < promised:
         raise rhi.ParseError(f"it is cut short: {present} of its {promised} triangles are there")
-    return np.frombuffer(data, _FACET, promised, _HEADER_BYTES)["corners"].reshape(-1, 3)
+    return np.frombuffer(data, _FACET, promised, _HEADER_BYTES)
+
+
+def _colors(header: bytes, attributes: Array) -> Array | None:
+    """Each corner's sRGB bytes. There are two customs, both with five bits a channel."""
+    flagged = attributes >= 0x8000
+    rgb = ((attributes[:, None] >> [0, 5, 10] & 31) * 255 + 15) // 31
+    if part := re.search(rb"(?s)COLOR=(...)", header):
+        # Materialise: the flag chooses the part's colour. So does a field that was left at zero.
+        rgb[flagged | (attributes == 0)] = list(part[1])
+    elif flagged.all():
+        rgb = rgb[:, ::-1]  # VisCAM: the flag marks a colour, and blue comes first.
+    else:
+        return None
+    return rgb.astype(np.uint8).repeat(3, axis=0)
 
 
 def _text(text: str) -> Array:
