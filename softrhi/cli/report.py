@@ -77,8 +77,7 @@ def _order(state: Any, blend: rhi.BlendState) -> Iterator[str]:
 
 
 def _parts(state: Any) -> tuple[Any, ...]:
-    whole = isinstance(state, rhi.RenderState)
-    return (state.blend, state.depth_stencil, state.rasterizer) if whole else (state,)
+    return state.parts if isinstance(state, rhi.RenderState) else (state,)
 
 
 def _translated(to_text: Callable[[Any], str], state: Any, front_face: str) -> list[str]:

@@ -3,6 +3,7 @@
 State objects, presets and templates cost a look-up. Other text is parsed once and remembered.
 """
 
+import os
 import re
 from collections.abc import Mapping
 from functools import lru_cache
@@ -16,7 +17,7 @@ from softrhi.dialects.syntax import Properties
 from softrhi.dialects.unreal import reader as unreal
 from softrhi.dialects.unreal.presets import MATERIAL_PRESETS, MaterialPreset
 from softrhi.dialects.unreal.templates import StaticState
-from softrhi.errors import ArgumentTypeError
+from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.state.blend import PRESETS, BlendState
 from softrhi.state.depth_stencil import DepthStencilState
 from softrhi.state.rasterizer import RasterizerState
@@ -69,8 +70,11 @@ def _resolve(kind: type[State], spec: object, properties: Properties | None) -> 
     if isinstance(spec, kind):
         return spec
     state: Any = spec
-    if isinstance(spec, str):
-        state = _read(kind, spec, _cache_key(properties))  # type: ignore[arg-type]
+    if isinstance(spec, str | os.PathLike):
+        text = spec if isinstance(spec, str) else shaderlab.read_file(spec)
+        state = _read(kind, text, _cache_key(properties))  # type: ignore[arg-type]
+    elif isinstance(spec, shaderlab.Shader):
+        state = spec.only_pass()
     elif isinstance(spec, MaterialPreset):
         state = spec.meaning
     elif isinstance(spec, StaticState):
@@ -110,4 +114,6 @@ def _read(kind: type, text: str, key: tuple[tuple[str, type, Any], ...]) -> obje
         if word[1] not in _NAMED:
             raise unknown("blend preset", word[1][:80], _NAMED if "_" in word[1] else PRESETS)
         return _NAMED[word[1]]
+    if text.lower().endswith(".shader") and "\n" not in text:
+        raise ValidationError(f"a str is read as state text; give the file as Path({text!r})")
     return shaderlab.read(text, kind, properties)

@@ -1,6 +1,6 @@
 """How vertices become primitives, and primitives become fragments."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from softrhi.state.values import Choice, flag, freeze, number
 
@@ -80,3 +80,11 @@ class RasterizerState:
             depth_bias_clamp=number("depth_bias_clamp", depth_bias_clamp),
             conservative=flag("conservative", conservative),
         )
+
+    def with_front_face(self, front_face: str) -> "RasterizerState":
+        """The state that culls the same triangles, with this winding called front."""
+        winding = FrontFace.parse("front_face", front_face)
+        if winding is self.front_face:
+            return self
+        cull = {Cull.FRONT: Cull.BACK, Cull.BACK: Cull.FRONT}.get(self.cull, Cull.NONE)
+        return replace(self, front_face=winding, cull=cull)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from softrhi.state.blend import BlendState
 from softrhi.state.depth_stencil import DepthStencilState
-from softrhi.state.rasterizer import Cull, FrontFace, RasterizerState
+from softrhi.state.rasterizer import RasterizerState
 from softrhi.state.values import instance
 
 GEOMETRY_QUEUE = 2000
@@ -25,16 +25,19 @@ class RenderState:
         instance("depth_stencil", self.depth_stencil, DepthStencilState)
         instance("rasterizer", self.rasterizer, RasterizerState)
 
+    @property
+    def parts(self) -> tuple[BlendState, DepthStencilState, RasterizerState]:
+        return self.blend, self.depth_stencil, self.rasterizer
+
     def with_front_face(self, front_face: str) -> "RenderState":
         """The state that culls and stencils the same triangles, with this winding called front."""
-        winding = FrontFace.parse("front_face", front_face)
-        if winding is self.rasterizer.front_face:
+        rasterizer = self.rasterizer.with_front_face(front_face)
+        if rasterizer is self.rasterizer:
             return self
-        cull = {Cull.FRONT: Cull.BACK, Cull.BACK: Cull.FRONT}.get(self.rasterizer.cull, Cull.NONE)
         tests = self.depth_stencil
         return replace(
             self,
-            rasterizer=replace(self.rasterizer, front_face=winding, cull=cull),
+            rasterizer=rasterizer,
             depth_stencil=replace(
                 tests, stencil_front=tests.stencil_back, stencil_back=tests.stencil_front
             ),

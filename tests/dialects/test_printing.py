@@ -65,11 +65,12 @@ def random_state(seed, factors, ops, depth_tests, front_face, options):
     )
 
 
+@pytest.mark.parametrize("front_face", ["cw", "ccw"])
 @pytest.mark.parametrize("dialect", VOCABULARIES)
-def test_states_read_back_equal(dialect):
+def test_states_read_back_equal(dialect, front_face):
     to_text = getattr(rhi, dialect).to_text
-    for seed in range(400):
-        state = random_state(seed, *VOCABULARIES[dialect])
+    for seed in range(200):
+        state = random_state(seed, *VOCABULARIES[dialect]).with_front_face(front_face)
         assert rhi.render_state(to_text(state)) == state
         assert rhi.blend_state(to_text(state.blend)) == state.blend
         assert rhi.depth_stencil_state(to_text(state.depth_stencil)) == state.depth_stencil
@@ -86,7 +87,8 @@ def test_winding_swaps_culling_and_stencil_faces():
     text = unreal.to_text(rhi.render_state("Cull Back Stencil { CompBack Never }"))
     assert "<FM_Solid, CM_CCW>" in text
     assert "cannot express clockwise front faces" in text
-    assert rhi.render_state(text).depth_stencil.stencil_front.compare == "never"
+    _comment, code = text.split("\n", 1)
+    assert rhi.render_state(code).depth_stencil.stencil_front.compare == "never"
 
 
 def test_omitted_alpha_is_written_out_for_the_other_engine():

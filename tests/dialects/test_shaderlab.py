@@ -78,9 +78,31 @@ def test_red_is_the_highest_mask_bit(bits, mask):
     assert rhi.blend_state("ColorMask [_Mask]", properties).targets[0].write_mask == mask
 
 
-def test_blend_op_alone_does_nothing_and_says_so():
+@pytest.mark.parametrize("op", ["Max", "Multiply", "LogicalXor", "Min, Max"])
+def test_a_bare_op_that_ignores_factors_needs_no_blend(op):
+    assert rhi.blend_state(f"BlendOp {op}") == rhi.blend_state(f"Blend One One BlendOp {op}")
+
+
+def test_a_bare_op_leaves_the_rest_opaque():
+    maximum = rhi.TargetBlend(op="max", alpha_op="add")
+    assert rhi.blend_state("BlendOp 1 Max, Add") == rhi.BlendState([rhi.TargetBlend(), maximum])
+
+
+@pytest.mark.parametrize("text", ["Pass { BlendOp Max }", "Blend Off BlendOp Max"])
+def test_otherwise_an_op_without_blend_does_nothing_and_says_so(text):
     with pytest.warns(UserWarning, match="no effect without Blend"):
-        assert rhi.blend_state("BlendOp Min, Max") == rhi.BlendState()
+        assert rhi.blend_state(text) == rhi.BlendState()
+
+
+def test_a_one_pass_shader_is_a_state(tmp_path):
+    path = tmp_path / "Glow.shader"
+    path.write_text('Shader "Glow" { SubShader { Pass { Blend One One } } }')
+    shader = rhi.shaderlab.load(path)
+    assert rhi.render_state(path) == rhi.render_state(shader) == rhi.render_state("Blend One One")
+    with pytest.raises(rhi.ValidationError, match="give the file as Path"):
+        rhi.render_state(str(path))
+    with pytest.raises(rhi.ValidationError, match="index of a pass"):
+        shader[1]
 
 
 def test_a_pass_has_unitys_defaults_and_winding():
@@ -183,6 +205,7 @@ def test_files_that_cannot_be_read(tmp_path):
         ("Blend 0.5 One One", "a target index"),
         ("Blend [_Src] One", "'_Src' has no value"),
         ("ColorMask RGBX", "0 or letters of RGBA"),
+        ("BlendOp RevSub", "needs factors"),
         ("Blend One One BlendOp Add, Screen", "colour and alpha together"),
         ("ZWrit Off", "expected a ShaderLab command, not 'ZWrit'"),
         ("Stencil { Reff 1 }", "did you mean Ref"),

@@ -98,6 +98,22 @@ def test_statements_as_pasted():
     )
 
 
+def test_the_rest_of_a_pipelines_set_up_is_passed_over():
+    state = rhi.render_state("""
+        FGraphicsPipelineStateInitializer Init;
+        RHICmdList.ApplyCachedRenderTargets(Init);  // the formats
+        Init.BlendState = TStaticBlendState<CW_RGB>::GetRHI();
+        Init.BoundShaderState.VertexShaderRHI = VertexShader.GetVertexShader();
+        Init.RasterizerState = TStaticRasterizerState<FM_Solid, CM_CW>::GetRHI();
+        Init.PrimitiveType = PT_TriangleList;
+        SetGraphicsPipelineState(RHICmdList, Init, 3);""")
+    assert state == rhi.RenderState(
+        rhi.BlendState([rhi.TargetBlend(write_mask="rgb")]),
+        rhi.DepthStencilState("nearer-equal", stencil_reference=3),
+        rhi.RasterizerState(cull="back"),
+    )
+
+
 @pytest.mark.parametrize(
     ("third", "clamps"), [("true", False), ("ERasterizerDepthClipMode::DepthClamp", True)]
 )
@@ -159,6 +175,8 @@ def test_material_presets(name, number, arguments):
         ("TStaticBlendState<>::Get()", "expected GetRHI"),
         ("TStaticBlendState<> TStaticBlendState<>", "a second BlendState"),
         ("TStaticBlendState<> ZWrite Off", "column 21"),
+        ("TStaticBlendState<>; Init.RasterizerState = Mine;", "not 'Mine"),
+        ("TStaticBlendState<>; Init.PrimitiveType = PT_LineList;", "not 'PT_LineList"),
         ("TStaticDepthStencilState<CF_Always>", "bEnableDepthWrite, which takes true or false"),
         ("TStaticDepthStencilState<1 << 99>", "0 to 31 bits"),
         ("TStaticSamplerState<>", "belongs to a texture"),

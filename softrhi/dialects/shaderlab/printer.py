@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from softrhi.dialects.shaderlab import keywords
 from softrhi.dialects.syntax import inexpressible, spell, spell_factors
+from softrhi.dialects.winding import turned
 from softrhi.errors import ArgumentTypeError
 from softrhi.state.blend import BlendState, TargetBlend
 from softrhi.state.depth_stencil import NO_STENCIL, DepthStencilState
@@ -13,18 +14,12 @@ from softrhi.state.render import GEOMETRY_QUEUE, RenderState
 from softrhi.state.sampler import SamplerState
 
 _DIALECT = "ShaderLab"
-_WINDING_NOTE = (
-    "// ShaderLab cannot express counter-clockwise front faces: its front is this state's back."
-)
 
 
 def to_text(state: object) -> str:
-    """ShaderLab for a state. Raises `ValidationError` naming the part that it cannot express.
-
-    A state with counter-clockwise front faces prints as the one that treats every triangle alike,
-    under a comment that says so.
-    """
-    return "\n".join(_commands(state))
+    """ShaderLab for a state. Raises `ValidationError` naming the part that it cannot express."""
+    note, state = turned(state, FrontFace.CW)
+    return note + "\n".join(_commands(state))
 
 
 def _commands(state: object) -> Iterator[str]:
@@ -37,9 +32,7 @@ def _commands(state: object) -> Iterator[str]:
             if entries := list(_stencil(state)):
                 yield f"Stencil {{ {' '.join(entries)} }}"
         case RasterizerState():
-            if state.front_face is FrontFace.CCW:
-                yield _WINDING_NOTE
-            yield from _rasterizer(RenderState(rasterizer=state).with_front_face("cw").rasterizer)
+            yield from _rasterizer(state)
         case RenderState():
             if state.name:
                 yield f'Name "{state.name}"'
@@ -47,7 +40,7 @@ def _commands(state: object) -> Iterator[str]:
                 name, base = min(keywords.QUEUES.items(), key=lambda q: abs(q[1] - state.queue))
                 offset = f"{state.queue - base:+}" if state.queue != base else ""
                 yield f'Tags {{ "Queue" = "{name}{offset}" }}'
-            for part in (state.blend, state.with_front_face("cw").depth_stencil, state.rasterizer):
+            for part in state.parts:
                 yield from _commands(part)
         case SamplerState():
             raise inexpressible(_DIALECT, "a sampler state")

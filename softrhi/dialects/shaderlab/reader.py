@@ -5,17 +5,19 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from softrhi.dialects.shaderlab.commands import KINDS, Settings
 from softrhi.dialects.shaderlab.values import Values
 from softrhi.dialects.syntax import Fault, Grammar, Properties, quoted
+from softrhi.dialects.winding import turned_back
 from softrhi.errors import FileError, ParseError, ValidationError
+from softrhi.state.blend import MAX_TARGETS
 from softrhi.state.render import RenderState
 from softrhi.state.sampler import SamplerState
-from softrhi.state.values import instance, unknown
+from softrhi.state.values import instance, integer, unknown
 
 _COMMANDS = (
     *("BLOCK", "PASS", "NAME", "TAGS", "PROPERTIES", "BLEND", "BLEND_OP", "COLOR_MASK", "OFFSET"),
@@ -47,7 +49,8 @@ class Shader:
 
     def __getitem__(self, key: int | str) -> RenderState:
         if not isinstance(key, str):
-            return self.passes[key]
+            count = len(self.passes)
+            return self.passes[integer("the index of a pass", key, -count, count - 1)]
         for state in self.passes:
             if state.name.lower() == key.lower():
                 return state
@@ -55,6 +58,14 @@ class Shader:
 
     def __iter__(self) -> Iterator[RenderState]:
         return iter(self.passes)
+
+    def only_pass(self) -> RenderState:
+        if len(self.passes) != 1:
+            raise ValidationError(
+                f"the shader has {len(self.passes)} passes, and one belongs here; "
+                f"choose it with softrhi.shaderlab.parse(text)[index or name], or load(path)[...]"
+            )
+        return self.passes[0]
 
 
 def read_file(path: str | os.PathLike[str]) -> str:
@@ -84,15 +95,9 @@ def read(text: str, kind: type, properties: Properties) -> object:
     if kind is SamplerState:
         raise ParseError(f"expected TStaticSamplerState<...>, not {quoted(text)}")
     reading = _Reading(text, properties)
-    shader = reading.shader
-    if len(shader.passes) != 1:
-        raise ValidationError(
-            f"the text has {len(shader.passes)} passes, and one belongs here; "
-            f"choose it with softrhi.shaderlab.parse(text)[index or name]"
-        )
-    for note in shader.notes:
+    state = reading.shader.only_pass()
+    for note in reading.shader.notes:
         warnings.warn(note, stacklevel=5)
-    (state,) = shader.passes
     if kind is RenderState:
         return state
     for command in reading.commands:
@@ -102,8 +107,7 @@ def read(text: str, kind: type, properties: Properties) -> object:
                 f"create_pipeline(state=...) takes a whole pass"
             )
             raise Fault(command, message).within(text)
-    parts = (state.blend, state.depth_stencil, state.rasterizer)
-    return next(part for part in parts if isinstance(part, kind))
+    return next(part for part in state.parts if isinstance(part, kind))
 
 
 class _Reading:
@@ -122,7 +126,9 @@ class _Reading:
         self._whole_shader = bool(shaders)
         self._values = Values(properties, whole_shader=self._whole_shader)
         try:
-            passes = tuple(self._passes("", items, Settings(), 0))
+            passes = tuple(
+                turned_back(each, text) for each in self._passes("", items, Settings(), 0)
+            )
         except Fault as fault:
             raise fault.within(text) from None
         self.shader = Shader(name, passes, properties, tuple(self._values.notes))
@@ -139,7 +145,7 @@ class _Reading:
 
         inner = [item for item in items if item.data == "block" or _is_surface(block, item)]
         if not inner and (block == "pass" or not self._whole_shader):
-            yield self._state(settings)
+            yield self._state(settings if block else self._implying_blend(settings))
         for item in inner:
             if item.data == "program":
                 yield self._state(settings)
@@ -149,6 +155,15 @@ class _Reading:
                 raise Fault(keyword, f"blocks nest at most {_MAX_NESTING} deep")
             contents = [part for part in contents if not isinstance(part, str)]
             yield from self._passes(keyword.lower(), contents, settings, depth + 1)
+
+    def _implying_blend(self, settings: Settings) -> Settings:
+        """Outside any block, a `BlendOp` with no `Blend` can only be meant to take effect."""
+        commands = {command.lower(): command for command in self.commands}
+        if "blend" in commands:
+            return settings
+        if any(op.endswith("subtract") for pair in settings.ops for op in pair):
+            raise Fault(commands["blendop"], "a subtraction needs factors; add `Blend One One`")
+        return replace(settings, factors=(("one", "zero"),) * MAX_TARGETS)
 
     def _state(self, settings: Settings) -> RenderState:
         if settings.has_idle_op:

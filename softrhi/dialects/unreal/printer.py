@@ -14,6 +14,7 @@ from softrhi.dialects.unreal.templates import (
     TStaticRasterizerState,
     TStaticSamplerState,
 )
+from softrhi.dialects.winding import turned
 from softrhi.errors import ArgumentTypeError
 from softrhi.state.blend import BlendState, TargetBlend
 from softrhi.state.depth_stencil import NO_STENCIL, DepthStencilState, StencilFace
@@ -22,29 +23,22 @@ from softrhi.state.render import RenderState
 from softrhi.state.sampler import MAX_LOD, SamplerState
 
 _DIALECT = "Unreal"
-_WINDING_NOTE = "// Unreal cannot express clockwise front faces: its front is this state's back.\n"
 
 
 def to_text(state: object) -> str:
-    """C++ for a state. Raises `ValidationError` naming the part that Unreal cannot express.
-
-    A state with clockwise front faces prints as the one that treats every triangle alike, under a
-    comment that says so.
-    """
+    """C++ for a state. Raises `ValidationError` naming the part that Unreal cannot express."""
+    note, state = turned(state, FrontFace.CCW)
     match state:
         case BlendState():
             return _blend(state)
         case DepthStencilState():
             return _depth_stencil(state)
         case RasterizerState():
-            note = _WINDING_NOTE if state.front_face is FrontFace.CW else ""
-            turned = RenderState(rasterizer=state).with_front_face(FrontFace.CCW)
-            return note + _rasterizer(turned.rasterizer)
+            return note + _rasterizer(state)
         case SamplerState():
             return _sampler(state)
         case RenderState():
-            tests = state.with_front_face(FrontFace.CCW).depth_stencil
-            return "\n".join(f"{to_text(part)};" for part in (state.blend, tests, state.rasterizer))
+            return note + "\n".join(f"{to_text(part)};" for part in state.parts)
     raise ArgumentTypeError(f"expected a state, not {type(state).__name__}")
 
 

@@ -19,6 +19,7 @@ from softrhi.dialects.unreal.templates import (
     TStaticDepthStencilState,
     TStaticRasterizerState,
 )
+from softrhi.dialects.winding import turned_back
 from softrhi.errors import ParseError, ValidationError
 from softrhi.state.depth_stencil import DepthStencilState
 from softrhi.state.render import RenderState
@@ -30,7 +31,7 @@ _GRAMMAR = Grammar(
     __package__,
     lexer="contextual",
     terminals={
-        **dict.fromkeys(("TEMPLATE", "REFERENCE", "_LEAD"), "a TStatic...State<...>"),
+        **dict.fromkeys(("TEMPLATE", "REFERENCE", "_LEAD", "_OTHER"), "a TStatic...State<...>"),
         **dict.fromkeys(("NAME", "NUMBER", "PREFIX", "CAST", "STATIC_CAST"), "a value"),
         **dict.fromkeys(("|", "&", "?", "<<", "::", "("), ""),
     },
@@ -47,13 +48,13 @@ def read(text: str, kind: type, properties: Properties) -> object:
     """The one state of type `kind` in the text, or a `RenderState` made of all of them."""
     states = parse(text, properties)
     if kind is RenderState:
-        return assemble(states)
+        return turned_back(assemble(states), text)
     if others := [type(state).__name__ for state in states if not isinstance(state, kind)]:
         raise ParseError(
             f"only a {kind.__name__} belongs here, but the text sets a {others[0]}; "
             f"create_pipeline(state=...) takes blend, depth-stencil and rasterizer state together"
         )
-    return states[0]
+    return turned_back(states[0], text)
 
 
 def assemble(states: Iterable[object]) -> RenderState:
