@@ -175,6 +175,7 @@ def test_material_presets(name, number, arguments):
         ("TStaticBlendState<>::Get()", "expected GetRHI"),
         ("TStaticBlendState<> TStaticBlendState<>", "a second BlendState"),
         ("TStaticBlendState<> ZWrite Off", "column 21"),
+        ("TStaticBlendState<>; RHICmdList.SetBlendFactor(Tint);", "not 'Tint"),
         ("TStaticBlendState<>; Init.RasterizerState = Mine;", "not 'Mine"),
         ("TStaticBlendState<>; Init.PrimitiveType = PT_LineList;", "not 'PT_LineList"),
         ("TStaticDepthStencilState<CF_Always>", "bEnableDepthWrite, which takes true or false"),
