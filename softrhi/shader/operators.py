@@ -72,7 +72,8 @@ class Componentwise:
 
     def _refusal(self, arguments: Sequence[object]) -> Mistake:
         types = " and ".join(str(type_of(each)) for each in arguments)
-        return Mistake(f"cannot {self.operation.name} {types}")
+        advice = "; the matrix product is `@`" if self is multiply and "mat" in types else ""
+        return Mistake(f"cannot {self.operation.name} {types}{advice}")
 
 
 def broadcast(components: Sequence[tuple[Scalar, ...]]) -> list[tuple[Scalar, ...]]:

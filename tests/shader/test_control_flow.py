@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import softrhi as rhi
-from softrhi.shader import LOOP_BUDGET, discard, dpdx, dpdy, fragment, fwidth, vec4
-from tests.shader.rig import Pixel, apply, draw, load_module, pixel_number
+from softrhi.shader import LOOP_BUDGET, Texture2D, discard, dpdx, dpdy, fragment, fwidth, vec4
+from tests.shader.rig import DEVICE, Pixel, apply, draw, load_module, pixel_number
 
 ROWS = np.random.default_rng(1).integers(-9, 20, (96, 4)).astype(np.int32)
 SHARED = (3, 0, -2, 7)
@@ -227,3 +227,28 @@ def test_a_loop_may_use_the_whole_budget():
     assert (draw(shader, n=LOOP_BUDGET) == LOOP_BUDGET).all()
     with pytest.raises(rhi.ShaderError, match="budget"):
         draw(shader, n=LOOP_BUDGET + 1)
+
+
+def test_samples_in_a_loop_keep_their_level_after_neighbours_are_discarded():
+    texture = DEVICE.create_texture(np.random.default_rng(0).random((32, 32, 4)), mipmaps=True)
+
+    def cut_out(tex, uv):
+        texel = tex.sample(uv)
+        if texel.a < 0.47:
+            discard()
+        return texel
+
+    @fragment
+    def looping(v: Pixel, *, tex: Texture2D, n: int) -> vec4:
+        for i in range(n):
+            texel = cut_out(tex, v.position.xy * (i + 1) / 24)
+        return texel
+
+    @fragment
+    def straight(v: Pixel, *, tex: Texture2D) -> vec4:
+        texels = [tex.sample(v.position.xy * (i + 1) / 24) for i in range(3)]
+        return texels[2] * all(texel.a >= 0.47 for texel in texels)
+
+    expected = draw(straight, tex=texture)
+    assert 0 < np.count_nonzero(expected[:, 3]) < len(expected)
+    np.testing.assert_array_equal(draw(looping, tex=texture, n=3), expected)

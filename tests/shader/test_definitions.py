@@ -119,6 +119,11 @@ def test_a_notebook_cell():
         draw(shell.user_ns["bad"])
 
 
+def test_a_command_line():
+    code = "from softrhi.shader import *\n@fragment\ndef red(): return vec4(1)\nred.program"
+    subprocess.run([sys.executable, "-c", code, "an argument"], check=True)
+
+
 def test_a_function_without_source_says_so():
     names = {}
     exec("def shader(): pass", names)

@@ -16,7 +16,9 @@ class V(NamedTuple):
     position: vec4
     normal: vec3
     uv: vec2
+from tests.shader.rig import DEVICE
 TABLE = [1, 2]
+WOOD = DEVICE.create_texture(np.zeros((1, 1)))
 def forever(x): return forever(x)
 def scale(x: vec3): return x * 2
 def clear(items): items[0] = 0
@@ -57,6 +59,11 @@ BODIES = {
     "«print(x)»": "cannot call `print`",
     "«clear([1, 2])»": "only its own copy of `items`",
     "«discard»": "add ()",
+    "if not «front_facing»: discard()": "add ()",
+    "y = «lerp»(0, 1, x)": "use `mix` from softrhi.shader",
+    "y = «float3»(x)": "use `vec3` from softrhi.shader",
+    "y = «mat4(1) * v.position»": "the matrix product is `@`",
+    "y = «WOOD.sample»(v.uv)": "a texture cannot be captured",
     "«a, b» = v.normal": "cannot unpack vec3 into 2",
     "«v.uv.xx» = v.uv": "one component twice",
     "«data[0]» = v.position": "read-only",

@@ -26,6 +26,7 @@ from softrhi.shader.python.source import (
     body_of,
     dotted,
     is_helper,
+    library_advice,
     stored_names,
 )
 from softrhi.shader.python.vocabulary import GenericName, NumericName
@@ -318,6 +319,8 @@ def _truth(value: object) -> Scalar:
         return truth(value)
     if hasattr(value, "__array__"):
         raise Mistake("a condition must be a scalar, not an array")
+    if any(value is builtin for builtin in library.BUILTINS.values()):
+        raise Mistake("a function is always true; to call it, add ()")
     return TRUE if value else FALSE
 
 
@@ -342,7 +345,7 @@ def _call_builtin(callee: Any, args: Sequence[object], keywords: Variables) -> o
     elif not isinstance(callee, MethodType) and not any(
         callee is f for f in library.BUILTINS.values()
     ):
-        advice = f"; use `{name}` from softrhi.shader" if name in library.BUILTINS else ""
+        advice = library_advice(name) or "; compute constants outside it, or write a plain function"
         raise Mistake(f"a shader cannot call `{name}`{advice}")
     bound = bind(name, inspect.signature(callee), *args, **keywords)
     return callee(*bound.args, **bound.kwargs)
@@ -354,6 +357,10 @@ def _attribute(value: Any, name: str, call: Callable[..., object]) -> object:
         try:
             return as_value(getattr(None if hidden else value, name))
         except AttributeError:
+            if hasattr(value, "with_sampler"):
+                raise Mistake(
+                    "a texture cannot be captured; make it a parameter, as in `*, tex: Texture2D`"
+                ) from None
             known = [each for each in dir(value) if not each.startswith("_") and not hidden]
             raise Mistake(f"{type_of(value)} has no `{name}`{suggestion(name, known)}") from None
         except Exception as error:

@@ -4,6 +4,8 @@ import ast
 import contextlib
 import copy
 import linecache
+import re
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -18,6 +20,18 @@ from softrhi.shader.library import BUILTINS
 from softrhi.shader.python.vocabulary import TYPE_NAMES
 
 FunctionNode: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+_OTHER_NAMES = {
+    "lerp": "mix",
+    "frac": "fract",
+    "rsqrt": "inversesqrt",
+    "ddx": "dpdx",
+    "ddy": "dpdy",
+    "where": "select",
+    "minimum": "min",
+    "maximum": "max",
+    "norm": "length",
+}
 
 
 @lru_cache(16)
@@ -77,6 +91,20 @@ def is_helper(thing: object) -> bool:
     return isinstance(thing, FunctionType) and thing not in BUILTINS.values()
 
 
+def library_advice(name: str) -> str:
+    """The end of a message, if softrhi.shader has what NumPy or HLSL calls by this name."""
+    own = _OTHER_NAMES.get(name) or re.sub(r"^(float|half|fixed)(?=[234]$)", "vec", name)
+    return f"; use `{own}` from softrhi.shader" if own in BUILTINS or own in TYPE_NAMES else ""
+
+
+def _lines(function: FunctionType) -> list[str]:
+    file = function.__code__.co_filename
+    if file == "<string>" and "-c" in sys.orig_argv[:-1]:
+        return sys.orig_argv[sys.orig_argv.index("-c") + 1].splitlines(keepends=True)
+    linecache.checkcache(file)
+    return linecache.getlines(file, function.__globals__)
+
+
 def _snapshot(thing: object) -> object:
     if type(thing) in (list, tuple):
         return type(thing)(map(_snapshot, thing))  # type: ignore[call-overload, call-arg]
@@ -89,14 +117,13 @@ class Source:
     def __init__(self, function: FunctionType, helpers: dict[object, "Source"]) -> None:
         self.function, self.helpers, code = function, helpers, function.__code__
         self.file = Path(code.co_filename).name
-        linecache.checkcache(code.co_filename)
-        self.lines = linecache.getlines(code.co_filename, function.__globals__)
+        self.lines = _lines(function)
         nodes = [node for node in _functions("".join(self.lines)) if _defines(node, code)]
         if not nodes:
             raise Mistake(
                 f"cannot find the source of `{function.__name__}` in {code.co_filename}; a shader "
-                "must be defined in a file or a notebook cell, not by exec(), `python -c` or the "
-                "plain Python prompt, and the file must not have changed since it was imported"
+                "must be defined in a file or a notebook cell, not by exec(), on standard input or "
+                "at the plain Python prompt, and the file must not have changed since its import"
             )
         self.node = nodes[-1] if code.co_name == "<lambda>" else nodes[0]
         helpers[function] = self
@@ -138,9 +165,9 @@ class Source:
         names = self.namespace()
         if name in names:
             return names[name]
-        advice = suggestion(name, [*self.function.__code__.co_varnames, *names])
-        if name in BUILTINS or name in TYPE_NAMES:
-            advice = "; import it from softrhi.shader"
+        advice = library_advice(name) or suggestion(
+            name, [*self.function.__code__.co_varnames, *names]
+        )
         raise Mistake(f"`{name}` is not defined{advice}")
 
     def place(self, node: ast.AST, function: str) -> Place:
