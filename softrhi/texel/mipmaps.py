@@ -14,6 +14,7 @@ from softrhi.jit.lanes import (
     I32,
     I64,
     LANES,
+    U8,
     Value,
     interleave,
     lane_index,
@@ -23,7 +24,8 @@ from softrhi.jit.lanes import (
 from softrhi.jit.launch import enter_worker
 from softrhi.jit.memory import Pointer, Record, address_of, record_type
 from softrhi.jit.routines import routine
-from softrhi.state.formats import Format
+from softrhi.state.formats import Encoding, Format
+from softrhi.texel.blocks import load_run, pack, store_run, unpack
 from softrhi.texel.codec import encode, narrow, storage_type
 from softrhi.texel.filtering import Color, Step, accumulate
 from softrhi.texel.layout import Level, Storage, Texels
@@ -35,6 +37,21 @@ def downsample(storage: Storage, level: int) -> None:
     """Write a level. Whole vectors are stored, which spoils its apron and the levels after it."""
     job = np.array((address_of(storage.block), storage.width, storage.height), _JOB)
     enter_worker()(_downsample(format=storage.format).address, address_of(job), level)
+
+
+def round_to_format(storage: Storage) -> None:
+    """Small floats are kept as float16, which holds values that they do not."""
+    if storage.format.encoding in (Encoding.UFLOAT, Encoding.SHARED_EXPONENT):
+        runs = len(storage.block) // LANES  # what is left over is padding
+        enter_worker()(_round(format=storage.format).address, address_of(storage.block), runs)
+
+
+@routine
+def _round(texels: Value, runs: Value, *, format: Format) -> None:
+    with count_up(0, runs) as number:
+        run = Pointer(texels, U8) + number * (LANES * format.pixel_bytes)
+        codes = encode(format, unpack(format, load_run(format, run, LANES)))
+        store_run(format, run, LANES, pack(format, codes))
 
 
 @routine
