@@ -31,7 +31,7 @@ def warm(models: Sequence[Path], **options: Any) -> None:
     with announce_compiling() as notice:
         for model in (*models_in(models),) or (None,):
             scene = picture.load(model)
-            for outputs in (OUTPUTS, ["depth"]):  # Depth alone has a pass of its own.
+            for outputs in (OUTPUTS, ["depth"], ["object_id"]):  # Each has a pass of its own.
                 for renderer in renderers:
                     renderer.render(scene, picture.settings(outputs, scene))
         _compile_common_materials()

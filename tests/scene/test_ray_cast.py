@@ -96,7 +96,9 @@ def test_outputs_agree_with_a_ray_caster(camera, scale, shift):
     assert not np.any(
         [frame.arrays[name][empty].any() for name in ("depth", "normal", "barycentric")]
     )
-    np.testing.assert_array_equal(render(scene, SIZE, camera, outputs=["depth"]).depth, frame.depth)
+    for name in ("depth", "object_id"):
+        alone = render(scene, SIZE, camera, outputs=[name])
+        np.testing.assert_array_equal(alone.arrays[name], frame.arrays[name])
 
 
 def unit(vectors):

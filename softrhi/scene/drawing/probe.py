@@ -2,9 +2,10 @@
 
 No standard sample position is a pixel's centre, so this cannot ride along with multisampled
 colour. The full probe draws meshes with three vertices for each face, which gives it exact face
-normals, face ids and barycentrics; depth alone is drawn from the indexed mesh.
+normals, face ids and barycentrics; depth and object ids are drawn from the indexed mesh.
 """
 
+from collections.abc import Collection
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ from softrhi.scene.drawing.surface import (
 )
 from softrhi.scene.mesh import Mesh, area_normals
 from softrhi.shader import (
+    Shader,
     Texture2D,
     discard,
     dot,
@@ -39,11 +41,19 @@ from softrhi.shader import (
 # The format of each output, and its value on the background.
 TARGETS = {
     "depth": ("r32float", 0),
-    "normal": ("rgba32float", 0),
     "object_id": ("r32sint", -1),
+    "normal": ("rgba32float", 0),
     "face_id": ("r32sint", -1),
     "barycentric": ("rgba32float", 0),
 }
+INDEXED = 2  # How many of those need no vertices for each face.
+
+
+def targets_for(wanted: Collection[str]) -> list[str]:
+    """The outputs of the cheapest probe that gives these."""
+    names = list(TARGETS)
+    count = 1 + max(map(names.index, wanted))
+    return names[:count] if count <= INDEXED else names
 
 
 class Probe(NamedTuple):
@@ -76,9 +86,11 @@ def face_corners(mesh: Mesh) -> dict[str, Array]:
 
 
 @cache
-def probe_shaders(outputs: int, holed: bool, layout: Layout, color: Lookup) -> tuple[Any, Any]:
-    """Shaders that write the first `outputs` of `TARGETS`: none, depth, or all."""
-    full = outputs > 1
+def probe_shaders(
+    outputs: int, holed: bool, layout: Layout, color: Lookup
+) -> tuple[Shader, Shader]:
+    """Shaders that write the first `outputs` of `TARGETS`: none, depth, object ids too, or all."""
+    full = outputs > INDEXED
     extras = {"normals": vec3, "weights": vec3, "face_id": int} if full else {}
     Corner = attributes_of(layout, **extras)
 
@@ -105,7 +117,7 @@ def probe_shaders(outputs: int, holed: bool, layout: Layout, color: Lookup) -> t
             v.vertex_colors.a if layout.vertex_colors else 1.0,
             unit(normal_matrix @ v.normals) if full else vec3(0.0),
             v.weights if full else vec3(0.0),
-            object_id if full else 0,
+            object_id if outputs > 1 else 0,
             first_face + v.face_id if full else 0,
             point_size,
         )
@@ -126,12 +138,19 @@ def probe_shaders(outputs: int, holed: bool, layout: Layout, color: Lookup) -> t
         return v.depth
 
     @fragment
+    def objects(
+        v: Probe, *, base_color: vec4, color_map: Texture2D, alpha_cutoff: float
+    ) -> tuple[float, int]:
+        cut(v, base_color.a, color_map, alpha_cutoff)
+        return v.depth, v.object_id
+
+    @fragment
     def everything(
         v: Probe, *, base_color: vec4, color_map: Texture2D, alpha_cutoff: float, forward: vec3
-    ) -> tuple[float, vec4, int, int, vec4]:
+    ) -> tuple[float, int, vec4, int, vec4]:
         cut(v, base_color.a, color_map, alpha_cutoff)
         outward = v.normal if front_facing() else -v.normal
         normal = unit(outward if dot(outward, outward) > 0.0 else -forward)
-        return v.depth, vec4(normal, 0.0), v.object_id, v.face_id, vec4(v.weights, 0.0)
+        return v.depth, v.object_id, vec4(normal, 0.0), v.face_id, vec4(v.weights, 0.0)
 
-    return place, everything if full else depth if outputs else shadow
+    return place, everything if full else (shadow, depth, objects)[outputs]

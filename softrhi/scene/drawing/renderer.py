@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from softrhi.scene.frame import Frame
 from softrhi.scene.graph import Scene
 from softrhi.scene.pose import Batch, Pose
 from softrhi.scene.settings import Settings
+from softrhi.shader import Shader
+
+Blend: TypeAlias = rhi.BlendState | str | None  # None is opaque, and writes depth.
 
 _TOPOLOGIES = {"points": "point-list", "lines": "line-list", "triangles": "triangle-list"}
 _BARE = Layout(False, False, False, False, False)
@@ -39,7 +42,7 @@ class Renderer:
     def __init__(self, threads: int | None = None, specialize: str = "auto") -> None:
         self.device = rhi.Device(threads, specialize=specialize, reversed_z=True)
         self._uploads = Uploads(self.device)
-        self._pipelines: dict[object, Any] = {}
+        self._pipelines: dict[object, rhi.Pipeline] = {}
         self._targets = threading.local()
         # A draw must bind all that a shader declares, though a variant may read none of these.
         self._unused = {
@@ -63,15 +66,20 @@ class Renderer:
             arrays |= shot.probe(probed)
         return Frame(arrays, tuple(node.name for node in scene.nodes), camera, settings.size)
 
-    def _target(self, role: str, size: tuple[int, int], format: str, samples: int = 1) -> Any:
+    def _target(
+        self, role: str, size: tuple[int, int], format: str, samples: int = 1
+    ) -> rhi.RenderTarget:
         """This thread's target for `role`. Only the latest is kept, so memory stays flat."""
         targets, wanted = vars(self._targets), (*size, format, samples)
         if role not in targets or targets[role][0] != wanted:
             targets.pop(role, None)
             targets[role] = wanted, self.device.create_render_target(*wanted)
-        return targets[role][1]
+        target: rhi.RenderTarget = targets[role][1]
+        return target
 
-    def _pipeline(self, shaders: tuple[Any, Any], batch: Batch, blend: Any, cull: str) -> Any:
+    def _pipeline(
+        self, shaders: tuple[Shader, Shader], batch: Batch, blend: Blend, cull: str
+    ) -> rhi.Pipeline:
         topology = batch.mesh.topology
         key = (shaders, topology, batch.mirrored, blend, cull)
         if key not in self._pipelines:
@@ -129,7 +137,7 @@ class _Shot:
 
     def probe(self, wanted: Sequence[str]) -> dict[str, Array]:
         size, target = self.settings.size, self.renderer._target
-        names = ["depth"] if set(wanted) == {"depth"} else list(probe.TARGETS)
+        names = probe.targets_for(wanted)
         targets = {name: target(name, size, probe.TARGETS[name][0]) for name in names}
         clear = [(probe.TARGETS[name][1],) * 4 for name in names]
         depth = target("probe depth", size, "depth32float")
@@ -168,12 +176,14 @@ class _Shot:
         self.uniforms["shadow_atlas"] = depth.with_sampler(_SHADOW_SAMPLER)
         self.uniforms["shadow_lookups"] = self.device.create_buffer(atlas.lookups)
 
-    def _shade(self, commands: Any, batch: Batch, lighting: Lighting, blend: Any) -> None:
+    def _shade(
+        self, commands: rhi.Commands, batch: Batch, lighting: Lighting, blend: Blend
+    ) -> None:
         material, topology = batch.material, batch.mesh.topology
         geometry = self.uploads.geometry(batch.mesh)
         layout = geometry.layout
 
-        def shaders() -> tuple[Any, Any]:
+        def shaders() -> tuple[Shader, Shader]:
             look = Look.of(material, layout, topology)
             return surface_shader(layout), material.shader or material_shader(look, lighting)
 
@@ -182,19 +192,19 @@ class _Shot:
         if not material.double_sided:
             culls = ["back"]
         elif blend is None and topology == "triangles" and len(batch.mesh.faces) >= _MANY_FACES:
-            culls = [
-                "back",
-                "front",
-            ]  # Fronts go first, since they hide most backs from the shader.
+            # Fronts go first, since they hide most backs from the shader.
+            culls = ["back", "front"]
         else:
             culls = ["none"]
         for cull in culls:
             pipeline = self.renderer._pipeline(chosen, batch, blend, cull)
             self._draw(commands, pipeline, batch, geometry, uniforms)
 
-    def _probe(self, commands: Any, batch: Batch, outputs: int, uniforms: dict[str, Any]) -> None:
+    def _probe(
+        self, commands: rhi.Commands, batch: Batch, outputs: int, uniforms: dict[str, Any]
+    ) -> None:
         mesh, material = batch.mesh, batch.material
-        geometry = self.uploads.geometry(mesh, unshared=outputs > 1)
+        geometry = self.uploads.geometry(mesh, unshared=outputs > probe.INDEXED)
         if material.translucent or cutoff(material) is not None:
             shaders = probe.probe_shaders(
                 outputs, True, geometry.layout, Lookup.of(material.color_map)
@@ -209,8 +219,8 @@ class _Shot:
 
     def _draw(
         self,
-        commands: Any,
-        pipeline: Any,
+        commands: rhi.Commands,
+        pipeline: rhi.Pipeline,
         batch: Batch,
         geometry: Geometry,
         uniforms: dict[str, Any],

@@ -2,7 +2,7 @@
 
 import math
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from softrhi.scene.drawing.lamps import Lamp, arriving, unshadowed
 from softrhi.scene.drawing.sky import radiance_function
@@ -11,6 +11,7 @@ from softrhi.scene.drawing.tone import CURVES
 from softrhi.scene.material import MAPS, Material
 from softrhi.shader import (
     Buffer,
+    Shader,
     Texture2D,
     cross,
     discard,
@@ -105,7 +106,7 @@ def reflectance(
 
 
 @cache
-def material_shader(look: Look, lighting: Lighting) -> Any:
+def material_shader(look: Look, lighting: Lighting) -> Shader:
     layout, (color, rough, bump, occlusion, glow), packed, unlit, masked, translucent = look
     has_sky, has_lamps, has_shadows = lighting.sky is not None, lighting.lamps, lighting.shadows
     radiance, tone_map = radiance_function(lighting.sky or "uniform"), CURVES[lighting.tone_map]

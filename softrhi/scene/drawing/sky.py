@@ -6,7 +6,8 @@ panorama is blurred ahead of time, with one mip level for each roughness.
 """
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import PIL.Image
@@ -49,7 +50,7 @@ FORMULAS = {
 }
 
 
-def radiance_function(kind: str) -> Any:
+def radiance_function(kind: str) -> Callable[[vec3, float, mat3, vec3, Texture2D], vec3]:
     """The shader helper for a named sky or for "panorama"."""
     if kind not in FORMULAS:
         return _panorama if kind == "panorama" else _uniform
@@ -94,7 +95,7 @@ def orientation(kind: str, camera_pose: Array, upright: Array) -> dict[str, Arra
     return {"sky_axes": lamps.astype(np.float32), "sky_up": frame[:3, 1].astype(np.float32)}
 
 
-def upload_panorama(device: rhi.Device, panorama: Array) -> Any:
+def upload_panorama(device: rhi.Device, panorama: Array) -> rhi.Texture:
     source = _resize(np.clip(panorama, 0, 6e4), 32)
     directions = _directions(32)
     solid_angles = np.sqrt(1 - np.square(directions[:, 1]))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from softrhi.scene.material import Material, Texture
 from softrhi.scene.mesh import Mesh
-from softrhi.shader import Array, dot, mat3, mat4, sqrt, vec2, vec3, vec4, vertex
+from softrhi.shader import Array, Shader, dot, mat3, mat4, sqrt, vec2, vec3, vec4, vertex
 
 # The transform of each of a material's maps.
 Placements: TypeAlias = Array[mat3, 5]
@@ -87,7 +87,7 @@ def to_eye_space(model: mat4, position: vec3) -> vec3:
 
 
 @cache
-def surface_shader(layout: Layout) -> Any:
+def surface_shader(layout: Layout) -> Shader:
     Corner = attributes_of(layout)
 
     @vertex

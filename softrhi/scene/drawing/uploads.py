@@ -20,8 +20,8 @@ _SOLID_ALPHA = 0.5
 
 
 class Geometry(NamedTuple):
-    attributes: dict[str, Any]
-    indices: Any
+    attributes: dict[str, rhi.Buffer]
+    indices: rhi.Buffer | None
     layout: Layout
     origin: Array  # Positions are stored relative to this.
 
@@ -49,7 +49,7 @@ class Uploads:
         """The uniforms of a material."""
         return self.keep(material, "uniforms", lambda: self._material(material))
 
-    def panorama(self, environment: Environment) -> Any:
+    def panorama(self, environment: Environment) -> rhi.Texture:
         return self.keep(environment, "sky", lambda: upload_panorama(self._device, environment.sky))
 
     def _geometry(self, mesh: Mesh, unshared: bool) -> Geometry:
@@ -60,9 +60,8 @@ class Uploads:
         arrays = {name: a for name in Layout._fields if (a := getattr(mesh, name)) is not None}
         arrays["positions"] = (mesh.positions - origin).astype(np.float32)
         if unshared:
-            arrays = {name: a[mesh.faces.ravel()] for name, a in arrays.items()} | face_corners(
-                mesh
-            )
+            arrays = {name: a[mesh.faces.ravel()] for name, a in arrays.items()}
+            arrays |= face_corners(mesh)
         buffers = {name: self._device.create_buffer(a) for name, a in arrays.items()}
         indices = None if unshared else self._device.create_buffer(mesh.faces.ravel())
         return Geometry(buffers, indices, Layout.of(mesh), origin)
@@ -88,7 +87,7 @@ class Uploads:
             uniforms[name] = self._texture(value, True) if isinstance(value, Texture) else value
         return uniforms
 
-    def _texture(self, texture: Texture, srgb: bool) -> Any:
+    def _texture(self, texture: Texture, srgb: bool) -> rhi.Texture:
         format, image = "rgba8unorm-srgb" if srgb else "rgba8unorm", texture.image
         texels = self.keep(
             image,
