@@ -6,9 +6,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from softrhi.scene import Camera, Orbit, Scene, Settings
+    from softrhi.scene.checks import Array
 
 
 class Numbers(click.ParamType):  # type: ignore[type-arg]
@@ -90,7 +94,7 @@ class Picture:
         if self._new_camera and options["camera"] is not None:
             raise click.UsageError("--camera cannot go with options that make a new camera")
 
-    def load(self, model: Path | None) -> Any:
+    def load(self, model: Path | None) -> "Scene":
         from softrhi.scene import load, showcase
 
         scene = load(model, root=self._root, materials=self._materials) if model else showcase()
@@ -98,16 +102,24 @@ class Picture:
             scene.up = _axis(self._up)
         return scene
 
-    def settings(self, outputs: Sequence[str], scene: Any = None) -> Any:
+    def settings(self, outputs: Sequence[str], scene: "Scene | None" = None) -> "Settings":
         """Without a `scene`, the settings are for any model."""
         from softrhi.scene import Settings
 
-        camera = {"camera": self._camera(scene, **self._view)} if self._new_camera else {}
-        return Settings(outputs=outputs, **self._plain | _lighting(*self._lighting) | camera)
+        settings = self._plain | _lighting(*self._lighting)
+        if self._new_camera:
+            settings["camera"] = self._camera(scene, **self._view)
+        return Settings(outputs=outputs, **settings)
 
     def _camera(
-        self, scene: Any, orbit: Any, eye: Any, target: Any, fov: float | None, orthographic: bool
-    ) -> Any:
+        self,
+        scene: "Scene | None",
+        orbit: Any,
+        eye: Any,
+        target: Any,
+        fov: float | None,
+        orthographic: bool,
+    ) -> "Camera | Orbit":
         from softrhi.scene import Camera, Orbit, bounds
 
         fov = Orbit.fov if fov is None else fov
@@ -124,10 +136,10 @@ class Picture:
         return Camera.look_at(eye, target, _axis(self._up), fov=fov)
 
 
-def _axis(name: str) -> Any:
+def _axis(name: str) -> "Array":
     import numpy as np
 
-    return np.eye(3)["xyz".index(name)]
+    return np.array([axis == name for axis in "xyz"], float)
 
 
 def models_in(paths: Sequence[Path]) -> list[Path]:

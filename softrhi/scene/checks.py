@@ -1,7 +1,9 @@
 """Checks on what users hand to a scene. Each gives back the value in the one form used inside."""
 
 import math
-from collections.abc import Collection
+import os
+from collections.abc import Collection, Iterable
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -61,10 +63,23 @@ def positive(what: str, value: Any) -> float:
     return real
 
 
+def listed(value: Any) -> list[Any]:
+    """One thing stands for a list of one."""
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def path(what: str, value: object) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise rhi.ArgumentTypeError(f"{what} must be a path, not {type(value).__name__}")
+    if "\0" in str(value):
+        raise rhi.ValidationError(f"{what} must not hold a null character")
+    return Path(value)
+
+
 def choice(what: str, value: T, known: Collection[T]) -> T:
     if value not in list(known):
-        listed = ", ".join(map(repr, known))
-        raise rhi.ValidationError(f"{what} must be one of {listed}, not {value!r}")
+        names = ", ".join(map(repr, known))
+        raise rhi.ValidationError(f"{what} must be one of {names}, not {value!r}")
     return value
 
 

@@ -5,7 +5,6 @@ import io
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -36,9 +35,10 @@ class Clip:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .gif or .webp file. It appears whole or not at all."""
-        if (write := CLIP_FORMATS.get(Path(path).suffix.lower())) is None:
+        output = checks.path("the output", path)
+        if (write := CLIP_FORMATS.get(output.suffix.lower())) is None:
             raise rhi.ValidationError(f"{path}: a clip is saved as {' or '.join(CLIP_FORMATS)}")
-        write_atomically(Path(path), lambda file: write(self, file))
+        write_atomically(output, lambda file: write(self, file))
 
     def _milliseconds(self, tick: int) -> list[int]:
         """How long each frame shows. The ends are rounded, so that errors do not add up."""

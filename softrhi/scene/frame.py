@@ -12,7 +12,7 @@ import numpy as np
 import PIL.Image
 
 import softrhi as rhi
-from softrhi.scene import colors
+from softrhi.scene import checks, colors
 from softrhi.scene.camera import Camera
 from softrhi.scene.checks import Array
 from softrhi.scene.images import openexr
@@ -157,6 +157,6 @@ FORMATS = {
 
 
 def file_format(path: str | os.PathLike[str]) -> FileFormat:
-    if (suffix := Path(path).suffix.lower()) not in FORMATS:
+    if (suffix := checks.path("the output", path).suffix.lower()) not in FORMATS:
         raise rhi.ValidationError(f"{path}: a frame is saved as one of {', '.join(FORMATS)}")
     return FORMATS[suffix]

@@ -19,7 +19,7 @@ _MAPS = {
 
 
 def from_trimesh(source: Any, smooth: bool = False) -> Any:
-    """A `Mesh` from a Trimesh or a PointCloud, or a `Scene` from a trimesh Scene."""
+    """A `Mesh` from a Trimesh, a PointCloud or a Path3D, or a `Scene` from a trimesh Scene."""
     if not hasattr(source, "graph"):
         return _mesh(source, smooth)
     meshes = {name: _mesh(geometry, smooth) for name, geometry in source.geometry.items()}
@@ -34,9 +34,13 @@ def _mesh(source: Any, smooth: bool) -> Mesh:
     if type(source).__name__ == "PointCloud":
         colors = source.colors if len(source.colors) else None
         return Mesh(source.vertices, topology="points", vertex_colors=colors)
+    if type(source).__name__ == "Path3D":
+        strips = [entity.discrete(source.vertices) for entity in source.entities]
+        ends = [np.empty((0, 3)), *(strip.repeat(2, axis=0)[1:-1] for strip in strips)]
+        return Mesh(np.concatenate(ends), topology="lines")
     if not hasattr(source, "faces"):
         raise rhi.ArgumentTypeError(
-            f"from_trimesh takes a Trimesh, PointCloud or Scene, not {type(source).__name__}"
+            f"from_trimesh takes a trimesh geometry or Scene, not {type(source).__name__}"
         )
     visual, faces = source.visual, source.faces
     normals = source.vertex_normals if smooth else None
@@ -48,7 +52,10 @@ def _mesh(source: Any, smooth: bool) -> Mesh:
         )
     if visual.kind == "texture":
         uv = None if visual.uv is None else visual.uv * (1, -1) + (0, 1)
-        return Mesh(source.vertices, faces, _material(visual.material), normals=normals, uv=uv)
+        material, tints = _material(visual.material), visual.vertex_attributes.get("color")
+        if tints is not None and tints.dtype.kind == "u":  # glTF's colours are linear.
+            tints = tints / np.iinfo(tints.dtype).max
+        return Mesh(source.vertices, faces, material, normals=normals, uv=uv, vertex_colors=tints)
     colors = visual.vertex_colors if visual.kind == "vertex" else None
     return Mesh(source.vertices, faces, normals=normals, vertex_colors=colors)
 

@@ -103,6 +103,8 @@ class Scene:
 
     def __init__(self, *contents: Mesh | Camera | Light, up: ArrayLike = (0, 1, 0)) -> None:
         self.up = checks.array("up", up, (3,))
+        if not self.up.any():
+            raise rhi.ValidationError("up must not be zero")
         self.animations: list[Animation] = []
         self.nodes: list[Node] = []
         for content in contents:
@@ -129,7 +131,7 @@ class Scene:
         elif isinstance(content, Light):
             node.light = content
         else:
-            meshes = content if isinstance(content, Sequence) else [content]
+            meshes = checks.listed(content)
             node.parts = [(checks.instance("content", m, Mesh), m.material) for m in meshes]
         if material is not None:
             node.set_material(material)

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import KW_ONLY, dataclass, replace
-from pathlib import Path
 from typing import Any, Self
 
 import softrhi as rhi
@@ -85,9 +84,10 @@ class Environment:
     @classmethod
     def load(cls, path: str | os.PathLike[str], intensity: float = 1.0) -> Self:
         """A panorama from an EXR file, or from an 8-bit image such as a JPEG."""
+        file = checks.path("the panorama", path)
         try:
-            data = Path(path).read_bytes()
+            data = file.read_bytes()
         except OSError as error:
             raise rhi.FileError(f"{path}: {error.strerror}") from None
-        is_exr = Path(path).suffix.lower() == ".exr"
+        is_exr = file.suffix.lower() == ".exr"
         return cls((decode_exr if is_exr else decode_image)(str(path), data), intensity)

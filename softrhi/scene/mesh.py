@@ -55,7 +55,7 @@ class Mesh:
         self.positions = checks.array("positions", positions, (None, 3))
         count, corners = len(self.positions), CORNERS[topology]
         listed = np.arange(count) if faces is None else faces
-        if np.ndim(listed[:1]) == 1:  # type: ignore[index]
+        if isinstance(listed, np.ndarray | Sequence) and np.ndim(listed[:1]) == 1:
             if np.size(listed) % corners:
                 raise rhi.ValidationError(f"{np.size(listed)} corners do not make whole {topology}")
             listed = np.reshape(listed, (-1, corners))

@@ -41,7 +41,7 @@ class Settings:
         checked["size"] = tuple(checks.array("size", self.size, (2,), np.int64).tolist())
         for side in self.size:
             checks.number("each side of size", side, 1, MAX_SIZE)
-        outputs = [self.outputs] if isinstance(self.outputs, str) else self.outputs
+        outputs = checks.listed(self.outputs)
         checked["outputs"] = tuple(checks.choice("an output", name, OUTPUTS) for name in outputs)
         checks.choice("samples", self.samples, (1, 2, 4, 8))
         checks.choice("tone_map", self.tone_map, TONE_MAPS)
@@ -51,13 +51,13 @@ class Settings:
         if self.time is not None:
             checks.number("time", self.time)
         if self.lights is not None:
-            lights = self.lights if isinstance(self.lights, Sequence) else [self.lights]
+            lights = checks.listed(self.lights)
             checked["lights"] = tuple(checks.instance("a light", light, Light) for light in lights)
         if not isinstance(self.environment, Environment | None) and not (
             isinstance(self.environment, str) and self.environment == "auto"
         ):
             checked["environment"] = Environment(self.environment)
-        if not isinstance(self.camera, Camera | Orbit | int | str | None):
+        if not isinstance(self.camera, Camera | Orbit | int | np.integer | str | None):
             raise rhi.ArgumentTypeError(
                 "camera must be a Camera, an Orbit, or the number or name of one of the scene's, "
                 f"not {type(self.camera).__name__}"

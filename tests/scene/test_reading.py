@@ -209,3 +209,9 @@ def test_stl_colours(tmp_path, header, attributes, expected):
         assert found is None
     else:
         np.testing.assert_allclose(found[::3, :3], linear(expected), rtol=1e-6)
+
+
+def test_a_git_lfs_pointer_is_called_one(tmp_path):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 684\n"
+    with pytest.raises(rhi.FileError, match=r"a\.stl: it is only a Git LFS pointer"):
+        load(write(tmp_path / "a.stl", pointer))

@@ -98,6 +98,17 @@ def test_a_trimesh_scene_keeps_its_names_places_and_colours():
     np.testing.assert_allclose(frame.color[2, 2], [200, 100, 50, 255], atol=4)
 
 
+def test_trimesh_paths_are_lines():
+    mesh = from_trimesh(trimesh.load_path(TRIANGLE))
+    assert mesh.positions[mesh.faces].tolist() == TRIANGLE[[[0, 1], [1, 2]]].tolist()
+
+
+def test_a_textured_trimesh_keeps_its_vertex_colours():
+    source = trimesh.Trimesh(TRIANGLE, [[0, 1, 2]], visual=trimesh.visual.TextureVisuals())
+    source.visual.vertex_attributes["color"] = np.array([[255, 51, 0, 255]] * 3, np.uint8)
+    np.testing.assert_allclose(from_trimesh(source).vertex_colors, [[1, 0.2, 0, 1]] * 3)
+
+
 def test_pickled_scenes_and_threads_give_the_same_bytes():
     scene = ball()
     expected = render(scene, (40, 30)).color
@@ -146,7 +157,12 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
         (lambda: render(Scene(), (0, 4)), "size must be from 1"),
         (lambda: render(Scene(), outputs=["normals"]), "not 'normals'"),
         (lambda: render(Scene(), shadow=True), "not 'shadow'"),
+        (lambda: render(Scene(), camera=np.int64(2)), "no camera"),
         (lambda: render(Scene(), camera=2), "no camera 2"),
+        (lambda: render(Scene(), outputs=None), "an output must be one of"),
+        (lambda: render(Scene(), (1, 1)).save(None), "the output must be a path"),
+        (lambda: Mesh(TRIANGLE, 5), "faces must have shape"),
+        (lambda: Scene(up=(0, 0, 0)), "up must not be zero"),
     ],
 )
 def test_bad_input_names_the_cause(call, cause):

@@ -5,9 +5,9 @@ Images are Pillow's job, and concave polygons are earcut's.
 """
 
 import os
-from pathlib import Path
 
 import softrhi as rhi
+from softrhi.scene import checks
 from softrhi.scene.formats import gltf, obj, ply, stl
 from softrhi.scene.formats.source import Source
 from softrhi.scene.graph import Scene
@@ -32,13 +32,12 @@ def load(
     The model may refer only to files under its own folder or under `root`. With `materials=False`
     it is plain grey, and its material files and textures are not opened.
     """
-    if not isinstance(path, str | os.PathLike):
-        raise rhi.ArgumentTypeError(f"a model's path must be text, not {type(path).__name__}")
-    model = Path(path)
+    model = checks.path("the model", path)
+    folder = None if root is None else checks.path("root", root)
     try:
         if (reader := READERS.get(model.suffix.lower())) is None:
             raise rhi.ParseError(f"a model's name must end in one of {', '.join(READERS)}")
-        scene = reader(Source(model, root, materials))
+        scene = reader(Source(model, folder, materials))
         if not any(len(mesh.faces) for node in scene.nodes for mesh, _ in node.parts):
             raise rhi.ParseError("it holds nothing to draw")
     except MemoryError:

@@ -15,14 +15,14 @@ def decode_text(data: bytes) -> str:
 
 
 class Source:
-    def __init__(self, path: Path, root: str | os.PathLike[str] | None, materials: bool) -> None:
+    def __init__(self, path: Path, root: Path | None, materials: bool) -> None:
         self.name = path.stem
         self.materials = materials
         self.data = _read(path)
         if not self.data:
             raise rhi.ParseError("the file is empty")
         self.folder = path.parent.resolve()
-        self._roots = [self.folder] if root is None else [self.folder, Path(root).resolve()]
+        self._roots = [self.folder] if root is None else [self.folder, root.resolve()]
 
     def find(self, what: str, reference: str, folder: Path | None = None) -> Path:
         """The file that `reference` names, starting from `folder` or else the model's own."""
@@ -58,7 +58,9 @@ class Source:
 def _read(path: Path) -> bytes:
     if path.exists() and not path.is_file():
         raise rhi.FileError("it is not a regular file")
-    return path.read_bytes()
+    if (data := path.read_bytes()).startswith(b"version https://git-lfs.github.com/"):
+        raise rhi.FileError("it is only a Git LFS pointer; run `git lfs pull`")
+    return data
 
 
 def _as_spelled_on_disk(path: Path) -> Path:

@@ -43,7 +43,7 @@ def _facets(data: bytes) -> Array:
 def _colors(header: bytes, attributes: Array) -> Array | None:
     """Each corner's sRGB bytes. There are two customs, both with five bits a channel."""
     flagged = attributes >= 0x8000
-    rgb = ((attributes[:, None] >> [0, 5, 10] & 31) * 255 + 15) // 31
+    rgb: Array = ((attributes[:, None] >> [0, 5, 10] & 31) * 255 + 15) // 31
     if part := re.search(rb"(?s)COLOR=(...)", header):
         # Materialise: the flag chooses the part's colour. So does a field that was left at zero.
         rgb[flagged | (attributes == 0)] = list(part[1])
