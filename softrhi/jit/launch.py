@@ -4,10 +4,13 @@ A worker is `worker(job_address, index)`, and pulls its items from an atomic cou
 it does not matter how many workers really start, or when: any one of them can finish the job.
 """
 
+from __future__ import annotations
+
 import ctypes
 import os
 import threading
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -79,6 +82,24 @@ def _pass_gate(
     return left.value
 
 
+def _help(run: Callable[[int], int], index: int, turn: threading.RLock) -> None:
+    if turn.acquire(blocking=False):
+        try:
+            run(index)
+        finally:
+            turn.release()
+
+
+def _end_turns(turns: Sequence[threading.RLock]) -> None:
+    """Wait for the helpers that have started, and keep the others from starting."""
+    try:
+        for turn in turns:
+            turn.acquire()
+    except BaseException:  # Ctrl-C must wait too, or it would free memory that they are using
+        _end_turns(turns)
+        raise
+
+
 @dataclass(frozen=True)
 class Launcher:
     threads: int
@@ -106,12 +127,12 @@ class Launcher:
             finally:
                 _prange_is_free.release()
         else:
-            helpers, is_empty = [], 0
+            turns, is_empty = [threading.RLock() for _ in range(1, workers)], 0
             try:
                 with suppress(RuntimeError):  # pools close when the main thread ends
-                    for index in range(1, workers):
-                        helpers.append(_pool().submit(run, index))
+                    for index, turn in enumerate(turns, 1):
+                        _pool().submit(_help, run, index, turn)
                 is_empty = run(0)
             finally:
                 if not is_empty:
-                    wait([helper for helper in helpers if not helper.cancel()])
+                    _end_turns(turns)
