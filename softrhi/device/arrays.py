@@ -21,6 +21,15 @@ def as_numbers(what: str, value: object) -> Array:
     return array
 
 
+def as_image(what: str, value: object) -> Array:
+    image = as_numbers(what, value)
+    if image.ndim < 2 or image.shape[2:] not in [(), (1,), (2,), (3,), (4,)]:
+        raise ValidationError(
+            f"{what} must have shape (height, width) or (height, width, 1 to 4), not {image.shape}"
+        )
+    return image
+
+
 class allocating:
     """Turns a lack of memory in its block into an error that names the call."""
 

@@ -47,9 +47,8 @@ class BlendTable:
     @property
     def array(self) -> np.ndarray[Any, np.dtype[np.void]]:
         """The whole table, of shape `(states, 8)`."""
-        return np.array([row.records for row in self._rows.values()], BLEND_ROW).reshape(
-            -1, MAX_TARGETS
-        )
+        records = [self._rows[state].records for state in self]
+        return np.array(records, BLEND_ROW).reshape(-1, MAX_TARGETS)
 
     def __len__(self) -> int:
         return len(self._rows)

@@ -1,5 +1,6 @@
 """Buffers: immutable copies of arrays, for attributes, indices and shader resources."""
 
+import math
 from contextlib import nullcontext
 
 import numpy as np
@@ -16,7 +17,7 @@ _RANGES = {U32: (0, (1 << 32) - 1), I32: (-(1 << 31), (1 << 31) - 1)}
 
 def _padded_copy(array: Array, dtype: DType) -> tuple[Array, int]:
     """The copy and its address. Shaders may load an element and a vector past the last."""
-    elements = array.size + array.size // max(len(array), 1)
+    elements = array.size + math.prod(array.shape[1:])
     memory = np.empty(elements * dtype.itemsize + ALIGNMENT, U8)
     copy = np.ndarray(array.shape, dtype, memory)
     # A float64 that is too large becomes infinite.
@@ -57,9 +58,12 @@ class Buffer:
     def __repr__(self) -> str:
         return f"<Buffer {self.shape} {self.dtype}>"
 
+    def __array__(self, dtype: DType | None = None, copy: bool | None = None) -> Array:
+        return self._array.astype(dtype or self.dtype)
+
     def __reduce__(self) -> tuple[type, tuple[Array]]:
         """A copy must find its own address."""
-        return Buffer, (self._array.astype(self.dtype),)
+        return Buffer, (np.asarray(self),)
 
     def _fits(self, dtype: DType) -> bool:
         lowest, highest = _RANGES[dtype]

@@ -90,7 +90,7 @@ class Commands:
     def _repeat(
         self,
         recording: Recording,
-        pipeline: Any,
+        pipeline: Pipeline,
         attributes: Any,
         indices: Any,
         uniforms: Any,
@@ -106,11 +106,11 @@ class Commands:
             buffers, key = [*attributes.values()], [indices is None or indices._token, *attributes]
             for buffer in buffers:
                 key.append(buffer._token)
-            uploaded = pipeline._uploaded.get(tokens := tuple(key))
+            uploaded = pipeline._uploaded.get(tokens := tuple(key)) or pipeline._uploaded.remember(
+                tokens, VertexInputs(pipeline, attributes, indices, None).uploaded()
+            )
             if uploaded is None:
-                uploaded = pipeline._remember(
-                    tokens, VertexInputs(pipeline, attributes, indices, None).uploaded()
-                )
+                return False
             end, is_whole, bindings, index_address = uploaded
             first = index(first)
             count = end - first if count is None and is_whole else index(count)
@@ -223,9 +223,13 @@ class CommandList:
                 raise ValidationError("command_list: it cannot hold an occlusion query")
             self._closed = recording
 
+    def __deepcopy__(self, memo: object) -> CommandList:
+        """Its records hold addresses, and once made they never change."""
+        return self
+
 
 def blend_constant(what: str, color: object) -> tuple[float, ...]:
     values = as_numbers(what, color)
     if values.shape != (4,):
         raise ValidationError(f"{what} must be four numbers, not of shape {values.shape}")
-    return tuple(map(float, values))
+    return tuple([float(value) + 0.0 for value in values])  # -0 would equal a remembered 0

@@ -195,9 +195,7 @@ class Device:
         return Recording(context, attachments.size, self._merger)
 
     def _merger(self, pipeline: Pipeline, context: PassContext, draw: DrawContext) -> Merger:
-        key = self._identity, context, draw
-        if key not in pipeline._mergers:
-            variant = _variant(pipeline._description, context, draw)
-            pipeline._mergers[key] = self._mergers(variant, pipeline.blend)
-        merger: Merger = pipeline._mergers[key]
-        return merger
+        key = self._identity, context, draw  # far quicker to hash than all the state
+        return pipeline._mergers.get(key) or pipeline._mergers.remember(
+            key, self._mergers(_variant(pipeline._description, context, draw), pipeline.blend)
+        )

@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from softrhi.device.arrays import Array, as_numbers
+from softrhi.device.arrays import Array
 from softrhi.device.texture import check_texels
-from softrhi.errors import ArgumentTypeError, ValidationError
+from softrhi.errors import ArgumentTypeError
 from softrhi.jit.launch import Launcher
 from softrhi.jit.memory import address_of, structure
 from softrhi.merger.strided import COPY_JOB, copy_strided
@@ -22,15 +22,6 @@ _FORMAT_OF_DTYPE: dict[type, str] = {
     np.float32: "rgba32float",
     np.float64: "rgba32float",
 }
-
-
-def as_image(what: str, value: object) -> Array:
-    image = as_numbers(what, value)
-    if image.ndim < 2 or image.shape[2:] not in [(), (1,), (2,), (3,), (4,)]:
-        raise ValidationError(
-            f"{what} must have shape (height, width) or (height, width, 1 to 4), not {image.shape}"
-        )
-    return image
 
 
 def channels(image: Array) -> int:

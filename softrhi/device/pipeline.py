@@ -1,6 +1,9 @@
 """Pipelines: shaders and render state, checked against each other."""
 
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from softrhi.errors import ArgumentTypeError, ShaderError, ValidationError
 from softrhi.jit.routines import Routine
@@ -12,7 +15,25 @@ from softrhi.state.depth_stencil import DepthStencilState
 from softrhi.state.rasterizer import RasterizerState, Topology
 from softrhi.state.values import unknown
 
-_REMEMBERED_INPUTS = 1 << 14
+if TYPE_CHECKING:
+    from softrhi.device.merger import Merger
+    from softrhi.device.vertex_inputs import Uploaded
+
+Found = TypeVar("Found")
+
+_REMEMBERED_MERGERS, _REMEMBERED_INPUTS = 1 << 8, 1 << 14
+
+
+class _Memo(dict[Hashable, Found]):
+    """Starts again when it is full, since a pipeline may outlive any number of its keys."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+
+    def remember(self, key: Hashable, found: Found) -> Found:
+        if len(self) >= self._limit:
+            self.clear()
+        return self.setdefault(key, found)
 
 
 class Description(NamedTuple):
@@ -74,14 +95,9 @@ class Pipeline:
         self._description, self._blend = description, blend
         self._stages = [(p, uniform_packer(p)) for p in (vertex, fragment) if p is not None]
         self._takes_uniforms = any(p.uniforms or p.resources for p, _ in self._stages)
-        self._mergers: dict[Any, Any] = {}  # by device, pass and draw: saves hashing all the state
-        self._uploaded: dict[Any, Any] = {}  # what checking each set of buffers found
-        self._last_drawn: Any = None
-
-    def _remember(self, buffer_tokens: object, uploaded: Any) -> Any:
-        if len(self._uploaded) >= _REMEMBERED_INPUTS:
-            self._uploaded.clear()
-        return self._uploaded.setdefault(buffer_tokens, uploaded)
+        self._mergers: _Memo[Merger] = _Memo(_REMEMBERED_MERGERS)  # by device, pass and draw
+        self._uploaded: _Memo[Uploaded | None] = _Memo(_REMEMBERED_INPUTS)  # by set of buffers
+        self._last_drawn: Merger | None = None
 
     @property
     def blend(self) -> BlendState:
@@ -113,8 +129,11 @@ class Pipeline:
             raise unknown(f"{call}: stage", stage, names)
         if self._last_drawn is None:
             raise ValidationError(f"{call}: draw first, since the code depends on the targets")
-        routine: Routine = self._last_drawn.routines()[names[stage]]
-        return routine
+        return self._last_drawn.routines()[names[stage]]
+
+    def __deepcopy__(self, memo: object) -> Pipeline:
+        """It never changes, and its machine code cannot be copied."""
+        return self
 
     def __repr__(self) -> str:
         return f"<Pipeline {', '.join(program.name for program, _ in self._stages)}>"

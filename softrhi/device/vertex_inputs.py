@@ -146,8 +146,8 @@ class VertexInputs:
         ):
             buffer, start = indices, 0
         else:
-            flat = (indices._array if isinstance(indices, Buffer) else indices).reshape(-1)
-            buffer = Buffer(flat[start:end], "draw: indices")
+            array = indices._array if isinstance(indices, Buffer) else indices
+            buffer = Buffer(_flat_slice(array, start, end), "draw: indices")
         if buffer._lowest < 0 or buffer._highest >= vertices:
             # Indices between the spans of a multi-draw are never read, so they may be anything.
             values, used = buffer._array.reshape(-1), spans.used()
@@ -161,6 +161,12 @@ class VertexInputs:
             buffer = Buffer(np.where(used, values, values[0]))
         held.append(buffer)
         return buffer._address_as("draw: indices", U32) - 4 * start, buffer._lowest, buffer._highest
+
+
+def _flat_slice(array: Array, start: int, end: int) -> Array:
+    """Rows are cut out first, since flattening a strided array would copy all of it."""
+    width = array.size // len(array)
+    return array[start // width : -(-end // width)].reshape(-1)[start % width :][: end - start]
 
 
 def _common_length(attributes: list[_Attribute], unit: str) -> int:

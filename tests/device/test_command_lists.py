@@ -1,5 +1,6 @@
 """Draws that are recorded once and executed in later passes."""
 
+import copy
 import gc
 
 import numpy as np
@@ -51,3 +52,16 @@ def test_a_list_is_refused_unless_it_is_complete_and_fits():
         with pytest.raises(rhi.ValidationError, match=r"is for \(80, 80\)"):
             commands.execute(recorded)
     assert not small.read().any()
+
+
+def test_deep_copies_of_a_used_pipeline_and_a_list_outlive_the_originals():
+    pipeline, target = painter(), DEVICE.create_render_target(8, 8, "r32float")
+    recorded = DEVICE.command_list([target])
+    with recorded as commands:
+        commands.draw(pipeline, painted(SCREEN[None], 2))
+    pipeline, recorded = copy.deepcopy((pipeline, recorded))
+    gc.collect()
+    with DEVICE.render_pass([target]) as commands:
+        commands.execute(recorded)
+        commands.draw(pipeline, painted(SCREEN[None], 1))
+    assert (target.read() == 3).all()

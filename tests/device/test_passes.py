@@ -212,3 +212,18 @@ def test_a_pass_runs_only_once():
     with pytest.raises(rhi.ValidationError), render_pass as commands:
         commands.draw(painter(), screen(RED))
     assert only(color.read()) == 1
+
+
+def test_a_pipeline_does_not_grow_with_the_devices_that_it_outlives():
+    pipeline, [color] = painter(), targets("r32float")
+
+    def objects_after(devices):
+        for _ in range(devices):
+            with rhi.Device().render_pass([color]) as commands:
+                commands.draw(pipeline, screen(RED))
+        gc.collect()
+        return len(gc.get_objects())
+
+    before = objects_after(256)
+    assert objects_after(1024) < before + 1024
+    assert only(color.read()) == 256 + 1024

@@ -77,6 +77,12 @@ def test_first_and_count_take_arrays(is_indexed, form):
     assert_array_equal(drawn, unindexed(indices[used] if is_indexed else used))
 
 
+def test_first_and_count_take_buffers_too():
+    first, count = DEVICE.create_buffer([9, 0]), DEVICE.create_buffer([6, 3])
+    drawn = picture(MESH, np.asarray, None, first=first, count=count)
+    assert_array_equal(drawn, unindexed(np.r_[9:15, 0:3]))
+
+
 @FORMS
 def test_first_alone_draws_the_rest_and_nothing_is_a_valid_draw(form):
     assert_array_equal(picture(MESH, form, first=39990), unindexed(np.arange(39990, 39999)))
