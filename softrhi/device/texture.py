@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softrhi.device.arrays import allocating, as_numbers
+from softrhi.device.arrays import Array, allocating, as_image
 from softrhi.dialects import sampler_state
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.jit.memory import address_of
@@ -16,8 +16,8 @@ from softrhi.state.formats import FORMATS, Format, find_format
 from softrhi.state.sampler import SamplerState
 from softrhi.state.values import flag
 from softrhi.texel.codec import ALPHA
-from softrhi.texel.layout import MAX_SIZE, Array, Storage, level_sizes
-from softrhi.texel.mipmaps import downsample
+from softrhi.texel.layout import MAX_SIZE, Storage, level_sizes
+from softrhi.texel.mipmaps import downsample, round_to_format
 from softrhi.texel.sampling import describe, texture_key
 
 _CALL = "create_texture"
@@ -89,7 +89,7 @@ def make_texture(
     reversed_z: bool = False,
 ) -> Texture:
     """`mipmaps` is whether to make a full chain, or a list of the levels after the first."""
-    images = [_as_image(f"{_CALL}: the array", array)]
+    images = [_as_level(f"{_CALL}: the array", array)]
     height, width, _ = images[0].shape
     chosen = (
         _default_format(images[0]) if format is None else find_format(f"{_CALL}: format", format)
@@ -113,15 +113,9 @@ def make_texture(
     return Texture(storage, _DEFAULT_SAMPLER if sampler is None else sampler, reversed_z)
 
 
-def _as_image(what: str, array: ArrayLike) -> Array:
+def _as_level(what: str, array: ArrayLike) -> Array:
     """An array of shape (height, width, channels)."""
-    image = as_numbers(what, array)
-    if image.dtype.kind == "b":
-        raise ArgumentTypeError(f"{what} is bool; convert it to uint8 or float32")
-    if image.ndim < 2 or image.shape[2:] not in [(), (1,), (2,), (3,), (4,)]:
-        raise ValidationError(
-            f"{what} must have shape (height, width) or (height, width, 1 to 4), not {image.shape}"
-        )
+    image = as_image(what, array)
     height, width = image.shape[:2]
     if not (1 <= width <= MAX_SIZE and 1 <= height <= MAX_SIZE):
         raise ValidationError(f"{what} is {width}x{height}; each side must be 1 to {MAX_SIZE}")
@@ -146,7 +140,7 @@ def check_texels(what: str, image: Array, format: Format) -> None:
         )
     # Bytes copied into 16-bit normalized codes, say, would silently make a black image.
     rescaled = format.is_normalized and image.dtype.name != format.dtype.name
-    if rescaled or (image.dtype.kind == "f") != (format.dtype.kind == "f"):
+    if rescaled or image.dtype.kind not in ("f" if format.dtype.kind == "f" else "iu"):
         raise ArgumentTypeError(f"{what} is {image.dtype}, but {format.name} takes {format.dtype}")
     if image.dtype.kind == "f":
         return
@@ -174,7 +168,7 @@ def _given_levels(
     images = []
     for index, (array, (width, height)) in enumerate(zip(arrays, sizes[1:], strict=False)):
         what = f"{_CALL}: mipmaps[{index}]"
-        images.append(image := _as_image(what, array))
+        images.append(image := _as_level(what, array))
         if image.shape[:2] != (height, width):
             raise ValidationError(
                 f"{what} is {image.shape[1]}x{image.shape[0]}, "
@@ -188,11 +182,11 @@ def _store(images: list[Array], format: Format, levels: int) -> Storage:
     """Copy the images in, and make the levels that follow them."""
     height, width, _ = images[0].shape
     storage = Storage.allocate(format, width, height, levels)
-    for level in range(levels):
-        if level < len(images):
-            _copy(images[level], storage.image(level), format)
-        else:
-            downsample(storage, level)
+    for level, image in enumerate(images):
+        _copy(image, storage.image(level), format)
+    round_to_format(storage)
+    for level in range(len(images), levels):
+        downsample(storage, level)
     storage.fill_aprons()
     return storage
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import softrhi as rhi
+from tests.oracle import Format
 from tests.texel import sampling_oracle as oracle
 from tests.texel import sampling_rig as rig
 from tests.texel.sampling_rig import DEVICE
@@ -37,6 +38,16 @@ def test_the_format_follows_the_dtype_and_channels(dtype, channels, format):
 def test_rgb_is_opaque(dtype):
     texture = DEVICE.create_texture(np.zeros((2, 2, 3), dtype))
     assert (rig.read_level(texture, 0) == (0, 0, 0, 1)).all()
+
+
+@pytest.mark.parametrize("format", ["rg11b10ufloat", "rgb9e5ufloat"])
+def test_small_floats_are_rounded_to_their_format(format):
+    random = np.random.default_rng(2)
+    levels = [random.uniform(-1, 9, (*shape, 3)).astype(np.float16) for shape in ((5, 7), (2, 3))]
+    texture = DEVICE.create_texture(levels[0], format, mipmaps=levels[1:])
+    for number, level in enumerate(levels):
+        expected = Format(format).encode(level)
+        np.testing.assert_array_equal(rig.read_level(texture, number)[..., :3], expected)
 
 
 def test_a_texture_is_a_copy_of_an_array_of_any_strides():
@@ -88,7 +99,7 @@ def test_levels_never_overlap(width, height):
     ("array", "options", "error", "message"),
     [
         ("wood.png", {}, TypeError, "numbers, not str"),
-        (RGBA > 0, {}, TypeError, "is bool"),
+        (RGBA > 0, {}, TypeError, "bool implies no format"),
         ([[1, 2]], {}, TypeError, "int64 implies no format"),
         ([[1.0], [1.0, 2.0]], {}, ValueError, "not rectangular"),
         (np.zeros(4), {}, ValueError, r"shape .* not \(4,\)"),
