@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import llvmlite
 import platformdirs
@@ -44,17 +45,21 @@ def _prune(folder: Path) -> None:
             entry.unlink(missing_ok=True)
 
 
-def cached_code(key: str, build: Callable[[], bytes]) -> bytes:
-    """The object code for `key`. A flipped bit could draw wrong pixels, so entries are checked."""
+def load_code(key: str, build: Callable[[], bytes], link: Callable[[bytes], Any]) -> Any:
+    """Link the object code for `key`. New code is kept only once it has linked.
+
+    A flipped bit could draw wrong pixels, so entries are checked.
+    """
     name = hashlib.sha256(_toolchain() + key.encode()).digest()
     path = cache_folder() / f"{name.hex()}.code"
     with suppress(OSError):
         entry = path.read_bytes()
         checksum, code = entry[:_CHECKSUM_BYTES], entry[_CHECKSUM_BYTES:]
         if hashlib.sha256(name + code).digest() == checksum:
-            return code
+            return link(code)
     logging.getLogger("softrhi.compile").info("compiling %s", key)
     code = build()
+    library = link(code)
     with suppress(OSError):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         _prune(path.parent)
@@ -62,4 +67,4 @@ def cached_code(key: str, build: Callable[[], bytes]) -> bytes:
             draft = Path(folder, path.name)
             draft.write_bytes(hashlib.sha256(name + code).digest() + code)
             draft.replace(path)
-    return code
+    return library

@@ -18,11 +18,11 @@ from weakref import WeakValueDictionary
 
 import llvmlite.binding as llvm
 
-from softrhi.jit.cache import cached_code
+from softrhi.jit.cache import load_code
 from softrhi.jit.emitter import emitting
 from softrhi.jit.float_mode import exchange_mode, ieee_mode
 from softrhi.jit.lanes import I64, Value, lift
-from softrhi.jit.target import target, target_machine
+from softrhi.jit.target import linker, target, target_machine
 
 _ENTRY = "entry"
 _ROUTINES_IN_MEMORY = 1024  # of each kind; those still in use outlive this cache
@@ -47,10 +47,9 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-@cache
-def _linker() -> Any:
-    target()
-    return llvm.create_lljit_compiler()
+def _link(code: bytes) -> Any:
+    library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
+    return library.export_symbol(_ENTRY).link(linker(), f"routine{next(_library_numbers)}")
 
 
 class _CompileLog(threading.local):
@@ -71,14 +70,7 @@ class Routine:
         self._build = build
         started = time.perf_counter()
         with _llvm_lock:
-            code = cached_code(key, self._compile)
-            self._library = (
-                llvm.JITLibraryBuilder()
-                .add_object_img(code)
-                .add_current_process()
-                .export_symbol(_ENTRY)
-                .link(_linker(), f"routine{next(_library_numbers)}")
-            )
+            self._library = load_code(key, self._compile, _link)
         self.address: int = self._library[_ENTRY]
         compile_log.routines += 1
         compile_log.seconds += time.perf_counter() - started

@@ -72,6 +72,15 @@ def test_an_entry_that_cannot_be_replaced_leaves_no_litter(folder):
     assert list(folder.iterdir()) == [entry]
 
 
+def test_code_that_does_not_link_is_not_kept(folder):
+    def refuse(code):
+        raise RuntimeError("a symbol is missing")
+
+    with pytest.raises(RuntimeError, match="missing"):
+        cache.load_code("key", lambda: b"bad", refuse)
+    assert cache.load_code("key", lambda: b"good", bytes.decode) == "good"
+
+
 def test_a_full_cache_drops_only_its_own_files(folder, monkeypatch):
     monkeypatch.setattr(cache, "MAX_CACHE_BYTES", 100)
     folder.mkdir()
