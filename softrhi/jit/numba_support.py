@@ -4,13 +4,16 @@ Kernels work on addresses and records rather than arrays. They allocate nothing 
 so their machine code stands alone.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import config
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 from softrhi.jit.emitter import word_function
@@ -20,8 +23,32 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 wide = cast(Callable[[Any], int], np.int64)  # in a kernel, `int()` would keep a narrow type
 
 _OPTIONS = {"error_model": "numpy", "boundscheck": False, "_nrt": False}
+_SETTINGS = {
+    "DISABLE_JIT": 0,
+    "BOUNDSCHECK": None,
+    "OPT": type(config.OPT)(3),
+    "DEBUGINFO_DEFAULT": 0,
+    "EXTEND_VARIABLE_LIFETIMES": 0,
+}
 
 
+@contextmanager
+def default_settings() -> Iterator[None]:
+    """Suspend the settings that users debug their own functions with, which kernels cannot take.
+
+    They have no equivalent for one function. The lock keeps other compiles from seeing the change.
+    """
+    with global_compiler_lock:
+        config.reload_config()  # or a change to the environment is read in mid-compile
+        theirs = {name: getattr(config, name) for name in _SETTINGS}
+        vars(config).update(_SETTINGS)
+        try:
+            yield
+        finally:
+            vars(config).update(theirs)
+
+
+@default_settings()
 def native(function: Function, **options: bool) -> Function:
     """Compile a function that kernels call."""
     options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -33,6 +60,7 @@ def inlined(function: Function) -> Function:
     return native(function, forceinline=True)
 
 
+@default_settings()
 def compile_kernel(function: Callable[..., int]) -> Any:
     words = [types.int64] * function.__code__.co_argcount
     return numba.cfunc(types.int64(*words), **_OPTIONS)(function)

@@ -2,10 +2,13 @@
 
 import numba
 
-from softrhi.jit.numba_support import call
+from softrhi.jit.numba_support import call, default_settings
 
 
-@numba.njit(parallel=True, nogil=True)  # type: ignore[untyped-decorator]
-def run_workers(enter_address: int, worker_address: int, job_address: int, workers: int) -> None:
+def _run_workers(enter_address: int, worker_address: int, job_address: int, workers: int) -> None:
     for index in numba.prange(workers):
         call(enter_address, (worker_address, job_address, numba.int64(index)))
+
+
+with default_settings():
+    run_workers = numba.njit((numba.int64,) * 4, parallel=True, nogil=True)(_run_workers)
