@@ -18,6 +18,7 @@ import numpy as np
 from llvmlite import ir
 
 from softrhi.jit.emitter import DType, emitter, llvm_type
+from softrhi.jit.target import target
 
 LANES = 16
 _SHARED_CONSTANTS = 4096  # llvmlite is slow to make and print a constant, but keeps its text
@@ -106,23 +107,23 @@ class Value:
 
     def to(self, dtype: DType) -> Value:
         """Convert as C does. A float must be in the integer's range: see `to_integer`."""
-        source, target = self.dtype, dtype
-        if source == target:
+        source = self.dtype
+        if source == dtype:
             return self
-        if target == BOOL:
+        if dtype == BOOL:
             return self != 0
-        if source.kind == target.kind == "f":
-            name = "fpext" if target.itemsize > source.itemsize else "fptrunc"
+        if source.kind == dtype.kind == "f":
+            name = "fpext" if dtype.itemsize > source.itemsize else "fptrunc"
         elif source.kind == "f":
-            name = "fptosi" if target.kind == "i" else "fptoui"
-        elif target.kind == "f":
+            name = "fptosi" if dtype.kind == "i" else "fptoui"
+        elif dtype.kind == "f":
             name = "sitofp" if source.kind == "i" else "uitofp"
-        elif source == BOOL or target.itemsize > source.itemsize:
+        elif source == BOOL or dtype.itemsize > source.itemsize:
             name = "sext" if source.kind == "i" else "zext"
         else:
             name = "trunc"  # which llvmlite omits between equal sizes
-        wanted = llvm_type(target, self.lanes)
-        return compute(lambda to: getattr(to, name)(self.ir, wanted), target, self)
+        wanted = llvm_type(dtype, self.lanes)
+        return compute(lambda to: getattr(to, name)(self.ir, wanted), dtype, self)
 
     def view(self, dtype: DType) -> Value:
         """The same bits as another type, in as many lanes as they fill. A bool is one bit."""
@@ -218,6 +219,10 @@ def select(condition: Value, if_true: Operand, if_false: Operand) -> Value:
     a, b = unify(if_true, if_false)
     if condition.lanes > 1:
         a, b = a.splat(condition.lanes), b.splat(condition.lanes)
+    if a.dtype.kind == "f" and not target().is_x86:
+        # LLVM would turn some into ARM's fmaxnm, which lets a signalling NaN through.
+        bits = np.dtype(f"i{a.dtype.itemsize}")
+        return select(condition, a.view(bits), b.view(bits)).view(a.dtype)
     return compute(lambda to: to.select(condition.ir, a.ir, b.ir), a.dtype, condition, a, b)
 
 
