@@ -147,6 +147,7 @@ def test_a_bad_pass_is_refused(colors, more, kind, cause):
         (lambda: target().read_stencil(), ValueError, "no stencil"),
         (lambda: target().write(np.zeros((8, 8, 3), "u1")), ValueError, r"\(8, 8, 4\)"),
         (lambda: target().write(np.zeros((8, 8, 4))), TypeError, "float64"),
+        (lambda: target("r8uint").write(np.zeros((8, 8), bool)), TypeError, "bool"),
         (lambda: target("depth32float").write(np.full((8, 8), np.nan)), ValueError, "0 to 1"),
         (lambda: DEVICE.create_buffer("abc"), TypeError, "numbers"),
         (lambda: DEVICE.create_buffer(3), ValueError, "single number"),
