@@ -215,3 +215,8 @@ def test_a_git_lfs_pointer_is_called_one(tmp_path):
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 684\n"
     with pytest.raises(rhi.FileError, match=r"a\.stl: it is only a Git LFS pointer"):
         load(write(tmp_path / "a.stl", pointer))
+
+
+def test_a_smooth_face_listed_for_each_side_keeps_both_normals(tmp_path):
+    mesh, _ = part(write(tmp_path / "a.obj", VERTICES + "s 1\nf 1 2 3\nf 3 2 1"))
+    assert mesh.normals[mesh.faces].tolist() == [[[0, 0, 1]] * 3, [[0, 0, -1]] * 3]

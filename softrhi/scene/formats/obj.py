@@ -148,9 +148,12 @@ class _File:
         vertex, uv, normal = corners.reshape(-1, 3).T
         normals, lacking = self.values["vn"], normal < 0
         if width == 3 and lacking.any() and (not lacking.all() or smoothing.max() >= 0):
-            # A face outside every smoothing group is a group of its own.
+            # A face outside every smoothing group is a group of its own. So is one that is listed
+            # once for each side, as in ShapeNet, since the two normals would cancel.
+            _, twins = _distinct(*np.sort(corners[..., 0]).T)
+            flat = (smoothing < 0) | (np.bincount(twins)[twins] > 1)
             alone = smoothing.max() + 1 + np.arange(len(smoothing))
-            first, shared = _distinct(vertex, np.where(smoothing < 0, alone, smoothing).repeat(3))
+            first, shared = _distinct(vertex, np.where(flat, alone, smoothing).repeat(3))
             made = smooth_normals(positions[vertex[first]], shared.reshape(-1, 3))
             given, renumbered = np.unique(normal[~lacking], return_inverse=True)
             normals, normal = np.concatenate([made, normals[given]]), shared
