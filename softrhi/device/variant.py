@@ -120,6 +120,8 @@ class Variant:
         self.outputs, self.target_count = _outputs(description.fragment, formats), len(formats)
 
         shape, samples = _shape(description), context.samples
+        biases = description.rasterizer.depth_bias, description.rasterizer.depth_bias_slope_scale
+        is_biased = any(biases) and shape.has_faces and depth is not None
         varyings = VaryingLayout.of(description.fragment, shape is Shape.POINT)
         vertex_key = VertexKey(description.vertex, draw.textures[0], draw.per_instance, varyings)
         self.geometry_routines = {
@@ -135,6 +137,7 @@ class Variant:
             samples,
             depth,
             _tests(description, depth, context),
+            is_biased=is_biased,
             has_sample_mask=~description.sample_mask & (1 << samples) - 1 != 0,
             alpha_to_coverage=description.alpha_to_coverage,
             outputs=self.outputs,
@@ -152,7 +155,8 @@ class Variant:
             fragment_arguments=DRAW.itemsize + vertex_argument_bytes(description.vertex),
         )
         self._set_geometry(self._template.geometry, shape, varyings)
-        self._set_bias(self._template.geometry, depth, context.reversed_z)
+        if depth and is_biased:
+            self._set_bias(self._template.geometry, depth, context.reversed_z)
         self._last: tuple[DynamicState | None, Any] = (None, None)
 
     def fragment_routines(self, blends: Sequence[TargetBlend | None]) -> dict[str, Routine]:
@@ -183,12 +187,13 @@ class Variant:
         geometry.front_sign = front = 1 if rasterizer.front_face is FrontFace.CW else -1
         geometry.cull_sign = {Cull.NONE: 0, Cull.FRONT: front, Cull.BACK: -front}[rasterizer.cull]
 
-    def _set_bias(self, geometry: Any, depth: Format | None, reversed_z: bool) -> None:
-        if depth is None:
-            return
+    def _set_bias(self, geometry: Any, depth: Format, reversed_z: bool) -> None:
+        geometry.is_biased = True
         rasterizer, away = self.description.rasterizer, -1 if reversed_z else 1
         if depth.is_normalized:
-            geometry.bias_constant = away * rasterizer.depth_bias / depth.max_code(0)
+            # One float32 rounding more, so that a step always changes the code, even at a tie.
+            steps = rasterizer.depth_bias / depth.max_code(0)
+            geometry.bias_constant = away * (steps and steps + math.copysign(2.0**-24, steps))
         else:
             geometry.bias_by_magnitude = away * rasterizer.depth_bias * 2.0**-23
         geometry.bias_by_slope = away * rasterizer.depth_bias_slope_scale

@@ -70,7 +70,7 @@ class _Stages:
 
     def _run_primitive(self, lane: Value, start: Value, end: Value) -> None:
         key, blocks, masks = self._key, self._listed.at("blocks"), self._listed.at("masks")
-        self._inside = inside = Interpolator(self._listed, self._page, lane)
+        self._inside = inside = Interpolator(self._listed, self._page, lane, key.is_biased)
         self._inputs = PrimitiveInputs(key, inside)
 
         def weights(entry: Value) -> list[Value]:

@@ -37,6 +37,7 @@ class FragmentKey:
     samples: int
     depth_format: Format | None
     tests: Tests
+    is_biased: bool
     has_sample_mask: bool
     alpha_to_coverage: bool
     outputs: tuple[Output, ...]

@@ -87,11 +87,8 @@ def store_planes(
         coverage.at("front_facing")[0] = -1
         return
     coverage.at("front_facing")[0] = bitmask(primitives.area() * state.front_sign.to(F64) > 0)
-    with when(
-        abs(state.bias_constant) + abs(state.bias_by_magnitude) + abs(state.bias_by_slope) > 0
-    ):
-        depth = coverage.at("depth")
-        depth.store(depth.load() + _depth_bias(state, primitives))
+    with when(state.is_biased != 0):
+        store("depth_bias", [_depth_bias(state, primitives)])
 
 
 class Place(NamedTuple):
@@ -123,7 +120,7 @@ class Varying:
 class Interpolator:
     """One primitive of a rasterized page, with lanes as pixels. Make it outside the block loop."""
 
-    def __init__(self, coverage: Record, page: Record, lane: Value) -> None:
+    def __init__(self, coverage: Record, page: Record, lane: Value, is_biased: bool) -> None:
         def load(field: str, parts: int) -> list[Value]:
             return [(coverage.at(field) + lane)[part * LANES].splat() for part in range(parts)]
 
@@ -133,6 +130,7 @@ class Interpolator:
         self.front_facing = coverage.front_facing >> lane & 1 != 0
         self._has_perspective = coverage.has_perspective >> lane & 1 != 0
         self._depth, self._divisor = load("depth", 3), load("divisor", 3)
+        self._bias = load("depth_bias", 1) if is_biased else []
         self._weights = [load("weight1", 3), load("weight2", 3)]
         self._inverse_w, [self._scale] = load("inverse_w", 3), load("inverse_w_scale", 1)
         origin = load("origin", 2)
@@ -159,7 +157,8 @@ class Interpolator:
         return self._first_block.moved(x[block], y[block])
 
     def depth(self, place: Place) -> Value:
-        return _evaluate(self._depth, place)
+        """The bias is added last, where rounding cannot swallow a single step of it."""
+        return sum(self._bias, _evaluate(self._depth, place))
 
     def position(self, place: Place) -> list[Value]:
         """x and y in the target, the depth, and 1/w."""

@@ -216,6 +216,14 @@ def test_depth_bias_moves_a_triangle_away(format, state, bias, reversed_z):
     assert_allclose(moved, -bias if reversed_z else bias, atol=1.01 * step)
 
 
+@pytest.mark.parametrize("format", ["depth16unorm", "depth24plus", "depth32float"])
+@pytest.mark.parametrize("bias", [-1, 1])
+def test_one_unit_of_bias_moves_every_pixel(format, bias):
+    for ramp in (RAMP, np.float32(RAMP * [1, 1, 0, 1] + [0, 0, 0.5, 0])):
+        moved = depths(ramp, format, depth_bias=bias) - depths(ramp, format)
+        assert (np.sign(moved) == bias).all()
+
+
 def test_a_flat_depth_is_exact_even_on_the_planes():
     corners, *_ = plump_triangle(2)
     for depth in (1.0, 0.3, 1e-30):
