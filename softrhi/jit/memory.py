@@ -36,8 +36,17 @@ def record_type(**fields: Any) -> DType:
 
 
 def structure(record: DType) -> Any:
-    """The record as a ctypes class, which Python fills in far faster than a NumPy scalar."""
-    return np.ctypeslib.as_ctypes_type(record)
+    """The record as a ctypes class, which Python fills in far faster than a NumPy scalar.
+
+    NumPy's own conversion packs records in a way that Python 3.14 deprecates.
+    """
+    if record.shape:
+        return structure(np.dtype((record.base, record.shape[1:]))) * record.shape[0]
+    if not record.names:
+        return np.ctypeslib.as_ctypes_type(record)
+    assert record.isalignedstruct
+    fields = [(name, structure(record[name])) for name in record.names]
+    return type("Record", (ctypes.Structure,), {"_fields_": fields})
 
 
 def aligned_bytes(size: int) -> np.ndarray[Any, np.dtype[np.uint8]]:
