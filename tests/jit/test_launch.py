@@ -5,16 +5,21 @@ import ctypes.util
 import multiprocessing
 import os
 import platform
+import signal
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import llvmlite.binding as llvm
 import numpy as np
 import pytest
 
 import softrhi as rhi
+from softrhi.shader import fragment, sin
 from tests.jit.frames import digest, printed_by
-from tests.raster.rig import SCREEN, draw, painted, painter
+from tests.jit.gallery import digests
+from tests.raster.rig import SCREEN, Painted, draw, painted, painter, place
 
 on_x86_linux = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="needs x86-64 Linux"
@@ -34,12 +39,17 @@ def test_threads_and_tiers_change_no_byte(expected, threads, specialize):
 
 
 @on_x86_linux
-@pytest.mark.parametrize(("cpu", "needs"), [("haswell", "avx2"), ("x86-64", "sse2")])
-def test_the_cpu_changes_no_byte(expected, cpu, needs):
-    if not llvm.get_host_cpu_features()[needs]:
-        pytest.skip(f"this CPU lacks {needs}")
+def test_avx2_changes_no_byte(expected):
+    if not llvm.get_host_cpu_features()["avx2"]:
+        pytest.skip("this CPU lacks AVX2")
     code = PRELUDE + "print(digest())"
-    assert printed_by(code, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES="") == [expected]
+    assert printed_by(code, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="") == [expected]
+
+
+@on_x86_linux
+def test_the_oldest_cpu_draws_the_gallery_alike(expected):
+    found = printed_by(PRELUDE + "print(digest(), *digests())", NUMBA_CPU_NAME="generic")
+    assert found == [expected, *" ".join(digests()).split()]
 
 
 def digest_in_mode(bits):
@@ -89,6 +99,19 @@ def test_forks_and_threads_under_each_numba_layer(expected, layer):
     assert found == [expected] * 22
 
 
+def test_a_cold_start_in_several_threads_with_numba_set_for_debugging(expected, tmp_path):
+    code = """
+with ThreadPoolExecutor(4) as threads:
+    print(*threads.map(on_shared_device, range(4)))
+from numba import config
+print(config.DISABLE_JIT, config.BOUNDSCHECK, int(config.OPT), config.DEBUGINFO_DEFAULT)
+"""
+    settings = {"DISABLE_JIT": "1", "BOUNDSCHECK": "1", "OPT": "0", "DEBUGINFO": "1"}
+    environment = {f"NUMBA_{name}": value for name, value in settings.items()}
+    found = printed_by(PRELUDE + code, SOFTRHI_CACHE_DIR=str(tmp_path), **environment)
+    assert found == [expected] * 4 + list(settings.values())
+
+
 def test_a_thread_may_draw_after_the_main_one_has_ended(expected):
     code = """
 import threading
@@ -134,3 +157,42 @@ def test_a_fork_while_other_threads_compile(expected):
     """The kernels are loaded first. Then the cache is put out of reach."""
     code = f"digest(); import os; os.environ['SOFTRHI_CACHE_DIR'] = {os.devnull!r}\n"
     assert printed_by(PRELUDE + code + "print(*forks_while_compiling())") == ["1.0"]
+
+
+@fragment
+def slow(v: Painted, *, turns: int) -> float:
+    value = v.color.r
+    for _ in range(turns):
+        value = sin(value) + 1.0
+    return value
+
+
+def changes_after_interrupts():
+    """One tile takes far longer than the other, so the caller often waits for a helper."""
+    device = rhi.Device(2)
+    pipeline = device.create_pipeline(place, slow)
+    target = device.create_render_target(256, 64, "r32float")
+
+    def frame():
+        with device.render_pass([target], clear=0) as commands:
+            for left, turns in [(0, 1000), (64, 30_000)]:
+                commands.set_scissor(left, 0, 64, 64)
+                commands.draw(pipeline, painted(SCREEN[None]), uniforms={"turns": turns})
+
+    frame()
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    changes = 0
+    for delay in (0.01, 0.02, 0.03) * 2:
+        with suppress(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, delay)
+            while True:
+                frame()
+        left_behind = target.read()
+        time.sleep(0.05)
+        changes += (target.read() != left_behind).sum()
+    return changes
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs an interval timer")
+def test_no_thread_goes_on_drawing_after_a_keyboard_interrupt():
+    assert printed_by(PRELUDE + "print(changes_after_interrupts())") == ["0"]
