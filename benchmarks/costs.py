@@ -59,7 +59,7 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 
 
 def show(label, value, unit="ms"):
-    print(f"{label:<52}{value:>10.3g} {unit}", flush=True)
+    print(f"{label:<62}{value:>10.3g} {unit}", flush=True)
 
 
 def show_time(label, run):
@@ -112,6 +112,18 @@ def scaling():
             ratio(frames(work, stats=True), frames(work)),
             "x",
         )
+
+    unseen, seen = (
+        frames(SCENES[name].build(FULL_HD)) for name in ("test-sized-unseen", "test-sized")
+    )
+    show("a 64x64 frame with an unseen blend state, against a seen one", ratio(unseen, seen), "x")
+
+    for name in ("layers-rgba8unorm", "particles", "mesh", "draws"):
+        device = rhi.Device(threads=1, stats=True)
+        median_seconds(prepare(device, SCENES[name].build(FULL_HD)).run, 1.5)
+        stages = [stats.seconds for stats in list(device.stats.passes)[-20:]]
+        serial = median(seconds["python"] / sum(seconds.values()) for seconds in stages)
+        show(f"{name}: Python's share of a frame on one thread", 100 * serial, "%")
 
     mesh, layers = SCENES["mesh"].build(FULL_HD), SCENES["layers-rgba8unorm"].build(FULL_HD)
     growing = {

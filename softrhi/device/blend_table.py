@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from softrhi.errors import ValidationError
-from softrhi.jit.memory import start_of
+from softrhi.jit.memory import start_of, structure
 from softrhi.merger.rows import BLEND_ROW, blend_row
 from softrhi.state.blend import MAX_TARGETS, BlendState, TargetBlend
 from softrhi.state.formats import Encoding, Format
+
+_Record = structure(BLEND_ROW)
 
 
 class Rows(NamedTuple):
@@ -22,7 +24,7 @@ class Rows(NamedTuple):
 
 @lru_cache(1024)
 def _record(blend: TargetBlend) -> bytes:
-    return np.array(blend_row(blend), BLEND_ROW[0]).tobytes()
+    return bytes(_Record(*blend_row(blend)))
 
 
 class BlendTable:

@@ -43,7 +43,12 @@ class Commands:
 
     def __init__(self, recording: Recording) -> None:
         self._open: Recording | None = recording
-        self._last: tuple[object, object, int] = None, None, 0  # what `_repeat` last recorded
+        self._last: tuple[object, object, object, int] = (
+            None,
+            None,
+            None,
+            0,
+        )  # what `_repeat` last recorded
         self._queries: list[OcclusionQuery] = []
 
     def _recording(self, call: str) -> Recording:
@@ -118,11 +123,12 @@ class Commands:
             return False
         if not 0 <= first <= first + count <= end:
             return False
-        last_uploaded, last_dynamic, offset = self._last
+        last_pipeline, last_uploaded, last_dynamic, offset = self._last
         if uploaded is not last_uploaded:
             recording.held += buffers, indices
         if (
             pipeline._takes_uniforms
+            or pipeline is not last_pipeline
             or uploaded is not last_uploaded
             or recording.dynamic is not last_dynamic
         ):
@@ -130,7 +136,7 @@ class Commands:
             offset = recording.offset_of(
                 recording.state(pipeline, textures, ()) + bindings + arguments, pipeline
             )
-            self._last = uploaded, recording.dynamic, offset
+            self._last = pipeline, uploaded, recording.dynamic, offset
         recording.calls += pack_call(offset, index_address, first, count, 1)
         return True
 

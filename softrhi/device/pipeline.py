@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from softrhi.errors import ArgumentTypeError, ShaderError, ValidationError
@@ -34,6 +35,12 @@ class _Memo(dict[Hashable, Found]):
         if len(self) >= self._limit:
             self.clear()
         return self.setdefault(key, found)
+
+
+@lru_cache(_REMEMBERED_MERGERS)
+def _checked_buffers(vertex: Program, topology: Topology) -> _Memo[Uploaded | None]:
+    """What each set of buffers was found to be, for all the pipelines that read them alike."""
+    return _Memo(_REMEMBERED_INPUTS)
 
 
 class Description(NamedTuple):
@@ -96,7 +103,7 @@ class Pipeline:
         self._stages = [(p, uniform_packer(p)) for p in (vertex, fragment) if p is not None]
         self._takes_uniforms = any(p.uniforms or p.resources for p, _ in self._stages)
         self._mergers: _Memo[Merger] = _Memo(_REMEMBERED_MERGERS)  # by device, pass and draw
-        self._uploaded: _Memo[Uploaded | None] = _Memo(_REMEMBERED_INPUTS)  # by set of buffers
+        self._uploaded = _checked_buffers(vertex, description.topology)
         self._last_drawn: Merger | None = None
 
     @property

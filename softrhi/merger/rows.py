@@ -1,6 +1,7 @@
 """One target's blend state as numbers: a row of the table, or constants to generate from."""
 
 from enum import IntEnum
+from functools import cache
 from typing import NamedTuple
 
 from softrhi.jit.lanes import I32, Value
@@ -46,6 +47,7 @@ class BlendRow(NamedTuple):
 BLEND_ROW = record_type(**dict.fromkeys(BlendRow._fields, I32))
 
 
+@cache
 def _overflow(op: BlendOp, src: BlendFactor, dst: BlendFactor) -> Overflow:
     if op is not BlendOp.ADD:
         return Overflow.BELOW if op.uses_factors else Overflow.NEVER

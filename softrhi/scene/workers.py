@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import softrhi as rhi
 from softrhi.scene import checks, tasks
 
-MAX_PROCESSES = 1024
+MAX_PROCESSES = 61 if os.name == "nt" else 1024  # Windows can wait for no more
 
 
 class Workers(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 from softrhi.errors import ArgumentTypeError, ValidationError
@@ -91,7 +92,7 @@ class BlendOp(Choice):
         """Whether colour and alpha may each have their own op."""
         return self.uses_factors or self in (BlendOp.MIN, BlendOp.MAX)
 
-    @property
+    @cached_property
     def is_logical(self) -> bool:
         return self.startswith("logical-")
 
@@ -104,6 +105,7 @@ Equation = tuple[BlendOp, BlendFactor, BlendFactor]
 REPLACE: Equation = (BlendOp.ADD, BlendFactor.ONE, BlendFactor.ZERO)
 
 
+@cache
 def _canonical(op: BlendOp, src: BlendFactor, dst: BlendFactor) -> Equation:
     if not op.uses_factors:
         return op, BlendFactor.ONE, BlendFactor.ONE
@@ -238,6 +240,17 @@ class BlendState:
             return self.targets[:1]
         last = max(index for index, target in enumerate(self.targets) if target != OPAQUE)
         return self.targets[: last + 1]
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.targets, self.alpha_to_coverage))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy makes its own hash, since strings hash differently in each process."""
+        return partial(BlendState, alpha_to_coverage=self.alpha_to_coverage), (self.targets,)
 
     def __repr__(self) -> str:
         if len(set(self.targets)) == 1:

@@ -65,3 +65,14 @@ def test_deep_copies_of_a_used_pipeline_and_a_list_outlive_the_originals():
         commands.execute(recorded)
         commands.draw(pipeline, painted(SCREEN[None], 1))
     assert (target.read() == 3).all()
+
+
+def test_pipelines_that_share_buffers_each_keep_their_state():
+    device = rhi.Device()
+    target = device.create_render_target(8, 8, "r32float")
+    buffers = {name: device.create_buffer(a) for name, a in painted(SCREEN[None], 3).items()}
+    add, multiply = (painter(device, blend) for blend in ("additive", "multiply"))
+    with device.render_pass([target]) as commands:
+        for pipeline in (add, multiply, add, add, multiply):
+            commands.draw(pipeline, buffers)
+    assert (target.read() == (3 * 3 + 3 + 3) * 3).all()
