@@ -68,7 +68,7 @@ def copy_pixels(launcher: Launcher, source: Array, destination: Array) -> None:
     source, destination = np.atleast_3d(source, destination)
     height, width, count = source.shape
     addresses = address_of(source), address_of(destination)
-    job = _CopyJob(0, height, width, *addresses, source.strides, destination.strides)
+    job = _CopyJob((), height, width, *addresses, source.strides, destination.strides)
     worker = copy_strided(element=np.dtype(f"u{source.itemsize}"), channels=count)
     launcher.run(worker, job, launcher.workers(height * width, _PIXELS_EACH))
 

@@ -8,7 +8,6 @@ from llvmlite import ir
 
 from softrhi.jit.emitter import emitter, llvm_type, word_function
 from softrhi.jit.lanes import I64, Operand, Value, lift, trailing_zeros, unify
-from softrhi.jit.memory import Pointer
 
 Arm = Callable[[], Sequence[Value]]
 
@@ -140,15 +139,6 @@ def each_set_bit(bits: Value) -> Iterator[Value]:
         yield trailing_zeros(current)
         remaining.value = rest = current & (current - 1)
         leave_if(rest == 0)
-
-
-@contextmanager
-def claim_items(counter: Pointer, total: Value) -> Iterator[Value]:
-    """Run the block for each item that this worker takes from a counter shared by all."""
-    with loop() as leave_if:
-        item = counter.fetch_add(1)
-        leave_if(item >= total)
-        yield item
 
 
 def call(address: Value, *arguments: Value | int) -> Value:

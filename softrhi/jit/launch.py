@@ -1,6 +1,6 @@
 """Running one native worker on several cores.
 
-A worker is `worker(job_address, index)`, and pulls its items from an atomic counter in the job. So
+A worker is `worker(job_address, index)`, and pulls its items from atomic counters in the job. So
 it does not matter how many workers really start, or when: any one of them can finish the job.
 """
 
@@ -20,11 +20,12 @@ from softrhi.jit.flow import Variable, call, loop, when
 from softrhi.jit.lanes import I64, Value, constant, select
 from softrhi.jit.memory import Pointer
 from softrhi.jit.routines import Routine, routine
+from softrhi.jit.work_queue import new_queue
 from softrhi.state.values import Choice
 
 MAX_THREADS = 256
 _CLOSED = 1 << 30
-_SPINS = 30_000  # some tens of microseconds
+_SPINS = 30_000  # about a tenth of a millisecond
 
 
 class Scheduler(Choice):
@@ -111,6 +112,8 @@ class Launcher:
 
     def run(self, worker: Routine, job: ctypes.Structure, workers: int) -> None:
         """Return when the job is done and no thread is in it any more."""
+        if hasattr(job, "queue"):
+            job.queue = new_queue(workers)
         entry, gatekeeper, gate = enter_worker(), _pass_gate(), ctypes.c_int64()
 
         def run(index: int) -> int:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from softrhi.jit.flow import claim_items, count_up, when
+from softrhi.jit.flow import count_up, when
 from softrhi.jit.lanes import F32, I32, I64, LANES, U8, Value, constant, minimum, select
 from softrhi.jit.memory import Pointer, Record, record_type, stack_array
 from softrhi.jit.routines import routine
+from softrhi.jit.work_queue import QUEUE, claim_items
 from softrhi.merger import bytewise
 from softrhi.merger.advanced import mix_straight, straight
 from softrhi.merger.merge import Source, TableTier, merger
@@ -18,7 +19,7 @@ from softrhi.texel.codec import ALPHA, clamp_to_range, complete, decode, encode
 ITEM_PIXELS = 1 << 14  # about how many a worker takes at a time
 
 IMAGE_JOB = record_type(
-    next_item=I64,
+    queue=QUEUE,
     width=I64,
     height=I64,
     address=(I64, 4),  # of the output, the destination, the source and the second source
@@ -31,12 +32,14 @@ IMAGE_JOB = record_type(
 Words = Sequence[Value]
 
 
-def _map_pixels(job: Record, formats: Sequence[Format], compute: Callable[..., Words]) -> None:
+def _map_pixels(
+    job: Record, worker: Value, formats: Sequence[Format], compute: Callable[..., Words]
+) -> None:
     """Store `compute` of the inputs' words. `formats` has the destination's and the sources'."""
     spans = (job.width + ITEM_PIXELS - 1) // ITEM_PIXELS
     rows_each = ITEM_PIXELS // job.width + 1
     with claim_items(
-        job.at("next_item"), (job.height + rows_each - 1) // rows_each * spans
+        job.at("queue").address, worker, (job.height + rows_each - 1) // rows_each * spans
     ) as item:
         top, left = item // spans * rows_each, item % spans * ITEM_PIXELS
         right = minimum(left + ITEM_PIXELS, job.width)
@@ -80,7 +83,7 @@ def blend_images(
         )
         return block.load()
 
-    _map_pixels(job, formats, compute)
+    _map_pixels(job, worker, formats, compute)
 
 
 @routine
@@ -98,4 +101,4 @@ def composite_images(
         colors = [select(top[ALPHA] == 0, *pair) for pair in pairs]
         return pack(formats[0], encode(formats[0], [*colors, mixed[ALPHA]]))
 
-    _map_pixels(Record(job_address, IMAGE_JOB, fixed=True), formats, compute)
+    _map_pixels(Record(job_address, IMAGE_JOB, fixed=True), worker, formats, compute)

@@ -2,6 +2,7 @@
 
 from softrhi.jit.lanes import F32, I32, I64, LANES
 from softrhi.jit.memory import record_type
+from softrhi.jit.work_queue import QUEUE
 from softrhi.raster.records import BATCH_CHUNKS, COVERAGE, FAULT, GEOMETRY_STATE, MAX_SAMPLES
 from softrhi.state.blend import MAX_TARGETS
 from softrhi.texel.tiles import BLOCKS_IN_TILE
@@ -40,7 +41,8 @@ SURFACE = record_type(
 )
 
 TILE_JOB = record_type(
-    next_tile=I64,
+    queue=QUEUE,
+    claim=I64,
     fault=FAULT,
     tiles_across=I64,
     tiles=I64,
@@ -61,6 +63,7 @@ TILE_JOB = record_type(
 TILE_SCRATCH = record_type(
     coverage=COVERAGE,
     job=I64,
+    worker=I64,
     tally=I64,
     tiles=(I64, SURFACES),  # the address of the current tile in each surface
     next_fragment=I64,  # where a shader leaves its next deferred fragment

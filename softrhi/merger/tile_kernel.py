@@ -1,4 +1,4 @@
-"""The parallel output merger: a Numba worker that takes whole tiles from an atomic counter.
+"""The parallel output merger: a Numba worker that takes whole tiles from a shared queue.
 
 A tile belongs to one worker from its clear to its last blend. So it stays in that core's cache,
 nothing is locked, and every sample sees its primitives in submission order.
@@ -73,7 +73,7 @@ def set_window(scratch: Any, left: int, top: int, width: int, height: int) -> No
 @native
 def start_worker(job: Any, worker: int) -> Any:
     scratch = record_at(job.scratch + worker * job.scratch_bytes, TILE_SCRATCH)
-    scratch.job, scratch.coverage.arena = address(job), job.arena
+    scratch.job, scratch.worker, scratch.coverage.arena = address(job), worker, job.arena
     scratch.tally = job.tallies + worker * _TALLY_BYTES
     lap(record_at(scratch.tally, TALLY), Stage.WAITING.value)
     set_window(scratch, 0, 0, TILE_SIZE, TILE_SIZE)
@@ -84,8 +84,8 @@ def start_worker(job: Any, worker: int) -> Any:
 def take_tile(job: Any, scratch: Any) -> int:
     """Claim the next tile that has work, clear it if that is due, and give its first page or 0."""
     while job.fault.count == 0:
-        tile = fetch_add(address(job), 1)
-        if tile >= job.tiles:
+        tile = call(job.claim, (address(job.queue), scratch.worker, job.tiles))
+        if tile < 0:
             break
         first = _chain_pages(job, tile)
         if first == 0 and not job.is_last_batch:

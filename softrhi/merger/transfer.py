@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from softrhi.jit.flow import branch, claim_items, count_up
+from softrhi.jit.flow import branch, count_up
 from softrhi.jit.lanes import (
     I64,
     LANES,
@@ -18,6 +18,7 @@ from softrhi.jit.lanes import (
 )
 from softrhi.jit.memory import Pointer, Record, record_type, stack_array
 from softrhi.jit.routines import routine
+from softrhi.jit.work_queue import QUEUE, claim_items
 from softrhi.state.formats import Encoding, Format
 from softrhi.texel.blocks import Block, load_run, pack, store_run, unpack
 from softrhi.texel.codec import ALPHA, complete, decode, decode_channel, encode, value_type
@@ -30,7 +31,7 @@ from softrhi.texel.tiles import (
 )
 
 TRANSFER_JOB = record_type(
-    next_band=I64,
+    queue=QUEUE,
     surface=I64,
     tiles_across=I64,
     sample=I64,
@@ -85,11 +86,11 @@ class _Patch:
 
 
 @contextmanager
-def _each_patch(job_address: Value, layout: Layout) -> Iterator[_Patch]:
+def _each_patch(job_address: Value, worker: Value, layout: Layout) -> Iterator[_Patch]:
     job = Record(job_address, TRANSFER_JOB, fixed=True)
     block_rows = (job.height + BLOCK_SIZE - 1) // BLOCK_SIZE
     bands = (block_rows + BLOCKS_ACROSS - 1) // BLOCKS_ACROSS
-    with claim_items(job.at("next_band"), bands) as band:
+    with claim_items(job.at("queue").address, worker, bands) as band:
         first = band * BLOCKS_ACROSS
         with (
             count_up(first, minimum(first + BLOCKS_ACROSS, block_rows)) as block_row,
@@ -143,7 +144,7 @@ def read_surface(job_address: Value, worker: Value, *, layout: Layout, reading: 
     def staged_block(step: Value | int) -> Block:
         return Block(format, (staged + step * LANES * format.pixel_bytes).address)
 
-    with _each_patch(job_address, layout) as patch:
+    with _each_patch(job_address, worker, layout) as patch:
         with count_up(constant(0, I64), BLOCK_SIZE) as step:
             staged_block(step).store(_read_block(patch.block(step), sample, reading))
         rows = _transpose([staged_block(step).load() for step in range(BLOCK_SIZE)])
@@ -154,7 +155,7 @@ def read_surface(job_address: Value, worker: Value, *, layout: Layout, reading: 
 @routine
 def write_surface(job_address: Value, worker: Value, *, layout: Layout) -> None:
     format = layout.format
-    with _each_patch(job_address, layout) as patch:
+    with _each_patch(job_address, worker, layout) as patch:
         rows = [load_run(format, *run) for run in patch.runs(format)]
         for step, words in enumerate(_transpose(rows)):
             if format.encoding in (Encoding.UFLOAT, Encoding.SHARED_EXPONENT):  # float16 holds more

@@ -13,6 +13,7 @@ from softrhi.errors import OutOfMemoryError
 from softrhi.jit.launch import Launcher
 from softrhi.jit.memory import ALIGNMENT, address_of, aligned_bytes, structure
 from softrhi.jit.routines import Routine, kernel
+from softrhi.jit.work_queue import claim
 from softrhi.merger.records import KEPT_FRAGMENTS, SORT_SCRATCH, TILE_JOB, TILE_SCRATCH
 from softrhi.raster.records import (
     BATCH_CHUNKS,
@@ -182,6 +183,7 @@ def run_pass(launcher: Launcher, recorded: RecordedPass) -> None:
     job = _TileJob(
         tiles_across=across,
         tiles=tiles,
+        claim=claim().address,
         cleared=ctypes.addressof(cleared),
         tallies=address_of(meter.tallies) if meter else spare_tallies,
         scratch=_workspace.get("tiles", workers * scratch_bytes),
@@ -197,7 +199,7 @@ def run_pass(launcher: Launcher, recorded: RecordedPass) -> None:
     while not job.is_last_batch:
         if recorded.primitives:
             done = _bin(launcher, recorded, job, done, room)
-        job.next_tile, job.is_last_batch = 0, done == recorded.primitives
+        job.is_last_batch = done == recorded.primitives
         if recorded.fragment_bytes and not job.is_last_batch:
             done, room = 0, 4 * room  # sorting needs all of a tile's primitives at once
             continue
