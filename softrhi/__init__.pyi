@@ -1,3 +1,4 @@
+from . import limits as limits
 from . import shaderlab as shaderlab
 from . import unreal as unreal
 from .device.buffer import Buffer as Buffer

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import softrhi as rhi
 from softrhi.dialects.shaderlab import keywords
 from softrhi.dialects.unreal import enums, presets, templates
 from softrhi.state import algebra
@@ -116,10 +117,15 @@ def shaderlab_numbers() -> Rows:
         yield what, ", ".join(f"{code(name)} {number}" for name, number in numbers.items())
 
 
+def limits() -> Rows:
+    yield "Limit", "At most"
+    yield from ((what, f"{value:,}") for what, value in rhi.limits.TABLE.items())
+
+
 TABLES = {
     table.__name__: table
     for table in (
-        *(formats, factors, ops, blend_presets),
+        *(formats, factors, ops, blend_presets, limits),
         *(unreal_enums, unreal_templates, unreal_presets, shaderlab_numbers),
     )
 }

@@ -9,8 +9,9 @@ from typing import Any
 
 import softrhi as rhi
 from softrhi.dialects import webgpu
+from softrhi.limits import MAX_TARGETS
 from softrhi.state.algebra import Order, equations, order_dependence
-from softrhi.state.blend import MAX_TARGETS, TargetBlend
+from softrhi.state.blend import TargetBlend
 from softrhi.state.depth_stencil import Compare, StencilOp
 
 _VERDICTS = {

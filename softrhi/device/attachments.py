@@ -8,8 +8,8 @@ from softrhi.device.arrays import as_numbers
 from softrhi.device.target import RenderTarget
 from softrhi.device.variant import PassContext
 from softrhi.errors import ArgumentTypeError, ValidationError
+from softrhi.limits import MAX_TARGETS
 from softrhi.merger.records import DEPTH_SURFACE, STENCIL_SURFACE
-from softrhi.state.blend import MAX_TARGETS
 from softrhi.state.formats import Format
 from softrhi.state.values import Choice, instance, integer, number
 

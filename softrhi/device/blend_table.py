@@ -8,8 +8,9 @@ import numpy as np
 
 from softrhi.errors import ValidationError
 from softrhi.jit.memory import start_of, structure
+from softrhi.limits import MAX_TARGETS
 from softrhi.merger.rows import BLEND_ROW, blend_row
-from softrhi.state.blend import MAX_TARGETS, BlendState, TargetBlend
+from softrhi.state.blend import BlendState, TargetBlend
 from softrhi.state.formats import Encoding, Format
 
 _Record = structure(BLEND_ROW)

@@ -15,12 +15,11 @@ from softrhi.device.buffer import Buffer
 from softrhi.device.pipeline import Pipeline
 from softrhi.device.recording import Recording
 from softrhi.device.shader_inputs import bind_uniforms
-from softrhi.device.spans import MAX_ELEMENTS
 from softrhi.device.vertex_inputs import VertexInputs
 from softrhi.errors import ValidationError
+from softrhi.limits import MAX_ELEMENTS, MAX_SIZE
 from softrhi.pipeline.linking import pack_call
 from softrhi.state.values import instance, integer, number
-from softrhi.texel.layout import MAX_SIZE
 
 Arrays = Mapping[str, ArrayLike | Buffer]
 

@@ -20,8 +20,9 @@ from softrhi.device.target import RenderTarget
 from softrhi.device.texture import Texture, make_texture
 from softrhi.device.tiers import Specialize, Tiered
 from softrhi.device.variant import DrawContext, PassContext, Variant
-from softrhi.jit.launch import MAX_THREADS, Launcher, Scheduler, available_cores
+from softrhi.jit.launch import Launcher, Scheduler, available_cores
 from softrhi.jit.routines import Routine
+from softrhi.limits import MAX_THREADS
 from softrhi.merger.images import blend_images
 from softrhi.shader.program import Shader
 from softrhi.state.blend import BlendState, TargetBlend

@@ -17,10 +17,11 @@ from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.jit.lanes import LANES
 from softrhi.jit.memory import address_of, structure
 from softrhi.jit.routines import Routine
+from softrhi.limits import MAX_TARGETS
 from softrhi.merger.images import IMAGE_JOB, ITEM_PIXELS, composite_images
 from softrhi.merger.merge import merge_by_table
 from softrhi.merger.rows import BLEND_ROW
-from softrhi.state.blend import MAX_TARGETS, BlendOp
+from softrhi.state.blend import BlendOp
 from softrhi.state.formats import Format, find_format
 from softrhi.state.values import instance, unknown
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from softrhi.errors import ArgumentTypeError, ShaderError, ValidationError
 from softrhi.jit.routines import Routine
-from softrhi.pipeline.varyings import MAX_VARYING_COMPONENTS
+from softrhi.limits import MAX_VARYING_COMPONENTS
 from softrhi.shader.program import Program, Role, Shader, Stage
 from softrhi.shader.uniforms import uniform_packer
 from softrhi.state.blend import BlendState

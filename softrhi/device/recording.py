@@ -9,8 +9,9 @@ from softrhi.device.variant import DrawContext, DynamicState, PassContext
 from softrhi.errors import ValidationError
 from softrhi.jit.launch import Launcher
 from softrhi.jit.memory import ALIGNMENT, start_of
+from softrhi.limits import MAX_PRIMITIVES
 from softrhi.pipeline.batches import LoopOverrun, Meter, RecordedPass, run_pass
-from softrhi.pipeline.linking import CALL, MAX_PRIMITIVES, link_calls
+from softrhi.pipeline.linking import CALL, link_calls
 from softrhi.raster.records import RANGE
 
 FindMerger = Callable[[Pipeline, PassContext, DrawContext], Merger]

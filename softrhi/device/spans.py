@@ -7,10 +7,9 @@ import numpy as np
 
 from softrhi.device.arrays import Array, as_numbers
 from softrhi.errors import ArgumentTypeError, ValidationError
+from softrhi.limits import MAX_ELEMENTS
 from softrhi.pipeline.linking import CALL, pack_call
 from softrhi.state.values import integer
-
-MAX_ELEMENTS = 1 << 30  # vertices, indices or instances in one draw
 
 
 class Spans(NamedTuple):

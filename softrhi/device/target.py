@@ -13,13 +13,14 @@ from softrhi.device.texture import Texture, check_texels
 from softrhi.dialects import sampler_state
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.jit.launch import Launcher
+from softrhi.limits import MAX_SIZE
 from softrhi.merger.depth_stencil import STENCIL_FORMAT
 from softrhi.merger.transfer import Reading
 from softrhi.raster.shapes import SAMPLE_POSITIONS
 from softrhi.state.formats import FORMATS, Format, find_format
 from softrhi.state.sampler import SamplerState
 from softrhi.state.values import flag, integer
-from softrhi.texel.layout import MAX_SIZE, Storage
+from softrhi.texel.layout import Storage
 from softrhi.texel.tiles import Layout
 
 

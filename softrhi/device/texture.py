@@ -12,11 +12,12 @@ from softrhi.device.arrays import Array, allocating, as_image
 from softrhi.dialects import sampler_state
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.jit.memory import address_of
+from softrhi.limits import MAX_SIZE
 from softrhi.state.formats import FORMATS, Format, find_format
 from softrhi.state.sampler import SamplerState
 from softrhi.state.values import flag
 from softrhi.texel.codec import ALPHA
-from softrhi.texel.layout import MAX_SIZE, Storage, level_sizes
+from softrhi.texel.layout import Storage, level_sizes
 from softrhi.texel.mipmaps import downsample, round_to_format
 from softrhi.texel.sampling import describe, texture_key
 

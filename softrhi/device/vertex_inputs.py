@@ -8,9 +8,10 @@ import numpy as np
 from softrhi.device.arrays import Array, as_numbers
 from softrhi.device.buffer import Buffer, check_elements
 from softrhi.device.pipeline import Pipeline
-from softrhi.device.spans import MAX_ELEMENTS, Spans, find_spans
+from softrhi.device.spans import Spans, find_spans
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.jit.lanes import U32
+from softrhi.limits import MAX_ELEMENTS
 from softrhi.pipeline.arguments import pack_binding
 from softrhi.shader.program import Field
 from softrhi.state.values import integer

@@ -13,9 +13,9 @@ from typing import Any
 import llvmlite
 import platformdirs
 
+from softrhi import limits
 from softrhi.jit.target import target
 
-MAX_CACHE_BYTES = 256 << 20
 _GENERATORS = ("state", "jit", "texel", "shader", "raster", "merger", "pipeline")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
@@ -27,7 +27,7 @@ def cache_folder() -> Path:
 @cache
 def _toolchain() -> bytes:
     """A hash of all that decides the code for a given key."""
-    digest = hashlib.sha256(f"{llvmlite.__version__} {target()}".encode())
+    digest = hashlib.sha256(f"{llvmlite.__version__} {target()} {limits.TABLE}".encode())
     for package in _GENERATORS:
         for source in sorted((Path(__file__).parents[1] / package).rglob("*.py")):
             digest.update(source.read_bytes())
@@ -41,7 +41,7 @@ def _prune(folder: Path) -> None:
     kept_bytes = 0
     for status, entry in sorted(entries, key=lambda pair: -pair[0].st_mtime):
         kept_bytes += status.st_size
-        if kept_bytes > MAX_CACHE_BYTES:
+        if kept_bytes > limits.MAX_CACHE_BYTES:
             entry.unlink(missing_ok=True)
 
 

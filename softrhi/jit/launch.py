@@ -21,9 +21,9 @@ from softrhi.jit.lanes import I64, Value, constant, select
 from softrhi.jit.memory import Pointer
 from softrhi.jit.routines import Routine, routine
 from softrhi.jit.work_queue import new_queue
+from softrhi.limits import MAX_THREADS
 from softrhi.state.values import Choice
 
-MAX_THREADS = 256
 _CLOSED = 1 << 30
 _SPINS = 30_000  # about a tenth of a millisecond
 

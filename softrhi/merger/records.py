@@ -3,8 +3,8 @@
 from softrhi.jit.lanes import F32, I32, I64, LANES
 from softrhi.jit.memory import record_type
 from softrhi.jit.work_queue import QUEUE
+from softrhi.limits import MAX_TARGETS
 from softrhi.raster.records import BATCH_CHUNKS, COVERAGE, FAULT, GEOMETRY_STATE, MAX_SAMPLES
-from softrhi.state.blend import MAX_TARGETS
 from softrhi.texel.tiles import BLOCKS_IN_TILE
 
 DEPTH_SURFACE, STENCIL_SURFACE, OVERDRAW_SURFACE, SURFACES = range(MAX_TARGETS, MAX_TARGETS + 4)

@@ -6,9 +6,8 @@ from softrhi.jit.flow import Variable, count_up
 from softrhi.jit.lanes import I64, Value, maximum, minimum
 from softrhi.jit.memory import Record, record_type
 from softrhi.jit.routines import routine
+from softrhi.limits import MAX_PRIMITIVES
 from softrhi.raster.records import GEOMETRY_STATE, RANGE
-
-MAX_PRIMITIVES = 1 << 40  # in one pass, with every instance counted
 
 CALL = record_type(draw_offset=I64, indices=I64, first=I64, count=I64, instances=I64)
 pack_call = struct.Struct("=5q").pack

@@ -6,8 +6,6 @@ from softrhi.jit.memory import ROW
 from softrhi.raster.records import POSITION_WORDS
 from softrhi.shader.program import Field, Interpolation, Program, Role
 
-MAX_VARYING_COMPONENTS = 256
-
 
 def _group(field: Field) -> int:
     """Clipping treats each group in its own way."""

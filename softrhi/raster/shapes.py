@@ -26,10 +26,10 @@ from softrhi.jit.lanes import (
     sqrt,
 )
 from softrhi.jit.memory import Pointer
+from softrhi.limits import MAX_POINT_SIZE
 from softrhi.raster.records import POSITION_WORDS, SUBPIXEL_BITS, SUBPIXELS
 
 HALF_PIXEL = SUBPIXELS // 2
-MAX_POINT_SIZE = 4096
 
 # The standard positions, in sixteenths of a pixel from its top-left corner.
 SAMPLE_POSITIONS = {

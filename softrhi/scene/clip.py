@@ -12,6 +12,7 @@ import PIL.Image
 
 import softrhi as rhi
 from softrhi import scene as scenes
+from softrhi.limits import MAX_CLIP_PIXELS, MAX_FRAMES
 from softrhi.scene import checks
 from softrhi.scene.camera import Orbit, flattering_orbit
 from softrhi.scene.frame import Frame, on_white, write_atomically
@@ -20,8 +21,6 @@ from softrhi.scene.pose import Pose, find
 from softrhi.scene.settings import Settings
 
 MAX_FPS = 50  # Browsers slow down a GIF whose frames last less than 20 ms.
-MAX_FRAMES = 10_000
-MAX_CLIP_PIXELS = 1 << 30
 _MAX_WEBP_SIDE = 16383
 _TURN_SECONDS = 3.0
 

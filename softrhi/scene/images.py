@@ -10,9 +10,9 @@ import PIL.Image
 from numpy.typing import ArrayLike
 
 import softrhi as rhi
+from softrhi.limits import MAX_SIZE
 from softrhi.scene.checks import Array
 
-MAX_IMAGE_SIDE = 16384
 # Pillow hands some other formats to outside programs, which a model must not be able to start.
 _IMAGE_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "DDS", "TGA")
 
@@ -49,8 +49,8 @@ class Image:
 def decode_image(name: str, data: bytes) -> Image:
     try:
         with PIL.Image.open(io.BytesIO(data), formats=_IMAGE_FORMATS) as picture:
-            if max(picture.size) > MAX_IMAGE_SIDE:
-                raise ValueError(f"a side is longer than {MAX_IMAGE_SIDE} pixels")
+            if max(picture.size) > MAX_SIZE:
+                raise ValueError(f"a side is longer than {MAX_SIZE} pixels")
             return Image(picture)
     except PIL.UnidentifiedImageError:
         raise rhi.ParseError(f"texture {name!r} is not an image in a known format") from None

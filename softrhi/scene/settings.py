@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import softrhi as rhi
+from softrhi.limits import MAX_SIZE
 from softrhi.scene import checks, colors
 from softrhi.scene.camera import Camera, Orbit, flattering_orbit
 from softrhi.scene.frame import OUTPUTS
@@ -15,7 +16,6 @@ from softrhi.scene.lights import Environment, Light
 from softrhi.scene.pose import Pose
 
 TONE_MAPS = ("neutral", "aces", "reinhard", "none")
-MAX_SIZE = 16384
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,9 @@ into lanes inside a pipeline's routine.
 import builtins
 from typing import TYPE_CHECKING
 
+from softrhi.limits import LOOP_BUDGET as LOOP_BUDGET
 from softrhi.shader import library
 from softrhi.shader.library import *  # noqa: F403
-from softrhi.shader.program import LOOP_BUDGET as LOOP_BUDGET
 from softrhi.shader.program import Shader as Shader
 from softrhi.shader.python import vocabulary
 from softrhi.shader.python.entry import fragment as fragment

@@ -8,12 +8,11 @@ from contextvars import ContextVar
 from softrhi.jit import lanes
 from softrhi.jit.emitter import DType
 from softrhi.jit.lanes import BOOL
+from softrhi.limits import MAX_OPERATIONS
 from softrhi.shader import ir
 from softrhi.shader.diagnostics import Mistake
 from softrhi.shader.ir import FALSE, TRUE, Compute, Constant, Region, Result, Scalar
 from softrhi.shader.program import Stage
-
-MAX_OPERATIONS = 100_000  # with every call inlined; LLVM takes a minute over more
 
 
 class Builder:

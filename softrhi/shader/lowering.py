@@ -17,8 +17,9 @@ from softrhi.jit.emitter import DType
 from softrhi.jit.flow import Variable
 from softrhi.jit.lanes import BOOL, I32, LANES, U32, Value, any_lane, constant, select
 from softrhi.jit.memory import ROW, Pointer
+from softrhi.limits import LOOP_BUDGET
 from softrhi.shader import ir
-from softrhi.shader.program import LOOP_BUDGET, Field, Program
+from softrhi.shader.program import Field, Program
 from softrhi.texel.sampling import SampledTexture
 
 # The cost of work that is better done than jumped over: a test of the mask is often mispredicted.

@@ -12,16 +12,15 @@ from softrhi.errors import ShaderError
 from softrhi.jit.emitter import DType
 from softrhi.jit.lanes import U32
 from softrhi.jit.routines import in_ieee_mode
+from softrhi.limits import LOOP_BUDGET
 from softrhi.shader import ir
 from softrhi.shader.diagnostics import Place
 from softrhi.shader.types import Interpolation, Role, Type, numpy_shape
 from softrhi.state.lazy import cached_property
 
-__all__ = ["LOOP_BUDGET", "Field", "Interpolation", "Program", "Role", "Shader", "Stage"]
+__all__ = ["Field", "Interpolation", "Program", "Role", "Shader", "Stage"]
 
 Stage: TypeAlias = Literal["vertex", "fragment"]
-
-LOOP_BUDGET = 1 << 20  # iterations of all loops together, in one run of a shader
 
 
 @dataclass(frozen=True)

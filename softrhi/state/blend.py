@@ -6,10 +6,9 @@ from functools import cache, partial
 from typing import Any
 
 from softrhi.errors import ArgumentTypeError, ValidationError
+from softrhi.limits import MAX_TARGETS
 from softrhi.state.lazy import cached_property
 from softrhi.state.values import Choice, flag, freeze, instance
-
-MAX_TARGETS = 8
 
 
 class BlendFactor(Choice):

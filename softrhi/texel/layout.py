@@ -36,7 +36,6 @@ from softrhi.state.lazy import cached_property
 from softrhi.texel.codec import decode, storage_type, widen
 from softrhi.texel.tiles import BLOCK_SIZE
 
-MAX_SIZE = 16384  # which keeps every texel's scaled offset within an int32
 MAX_PAIRED_TEXELS = 256 * 256  # beyond this, the pairs would crowd the second-level cache
 
 Array = np.ndarray[Any, Any]

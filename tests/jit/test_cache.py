@@ -2,6 +2,7 @@
 
 import pytest
 
+import softrhi as rhi
 from softrhi.jit import cache
 from softrhi.jit.routines import generate, in_ieee_mode
 from tests.jit.frames import digest, printed_by
@@ -82,7 +83,7 @@ def test_code_that_does_not_link_is_not_kept(folder):
 
 
 def test_a_full_cache_drops_only_its_own_files(folder, monkeypatch):
-    monkeypatch.setattr(cache, "MAX_CACHE_BYTES", 100)
+    monkeypatch.setattr(rhi.limits, "MAX_CACHE_BYTES", 100)
     folder.mkdir()
     for name in ("old.code", "notes.txt"):
         (folder / name).write_bytes(bytes(200))

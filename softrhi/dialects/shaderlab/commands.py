@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from softrhi.dialects.shaderlab import keywords
 from softrhi.dialects.shaderlab.values import Values
 from softrhi.dialects.syntax import Fault, quoted, suggestion
-from softrhi.state.blend import MAX_TARGETS, BlendOp, BlendState, TargetBlend
+from softrhi.limits import MAX_TARGETS
+from softrhi.state.blend import BlendOp, BlendState, TargetBlend
 from softrhi.state.depth_stencil import NO_STENCIL, Compare, DepthStencilState, StencilFace
 from softrhi.state.rasterizer import RasterizerState
 from softrhi.state.render import GEOMETRY_QUEUE, RenderState

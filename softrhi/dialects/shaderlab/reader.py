@@ -14,7 +14,7 @@ from softrhi.dialects.shaderlab.values import Values
 from softrhi.dialects.syntax import Fault, Grammar, Properties, quoted
 from softrhi.dialects.winding import turned_back
 from softrhi.errors import FileError, ParseError, ValidationError
-from softrhi.state.blend import MAX_TARGETS
+from softrhi.limits import MAX_BLOCK_NESTING, MAX_TARGETS
 from softrhi.state.render import RenderState
 from softrhi.state.sampler import SamplerState
 from softrhi.state.values import instance, integer, unknown
@@ -35,7 +35,6 @@ _GRAMMAR = Grammar(
         "STRING": "a quoted string",
     },
 )
-_MAX_NESTING = 16
 
 
 @dataclass(frozen=True)
@@ -151,8 +150,8 @@ class _Reading:
                 yield self._state(settings)
                 continue
             keyword, *contents = item.children
-            if depth == _MAX_NESTING:
-                raise Fault(keyword, f"blocks nest at most {_MAX_NESTING} deep")
+            if depth == MAX_BLOCK_NESTING:
+                raise Fault(keyword, f"blocks nest at most {MAX_BLOCK_NESTING} deep")
             contents = [part for part in contents if not isinstance(part, str)]
             yield from self._passes(keyword.lower(), contents, settings, depth + 1)
 

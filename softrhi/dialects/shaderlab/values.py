@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from softrhi.dialects.shaderlab.keywords import MASK_BITS, TOGGLES, Keywords
 from softrhi.dialects.syntax import Fault, Properties, quoted, suggestion
-from softrhi.state.blend import MAX_TARGETS
+from softrhi.limits import MAX_TARGETS
 
 if TYPE_CHECKING:
     from lark import Token

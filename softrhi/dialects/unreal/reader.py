@@ -21,6 +21,7 @@ from softrhi.dialects.unreal.templates import (
 )
 from softrhi.dialects.winding import turned_back
 from softrhi.errors import ParseError, ValidationError
+from softrhi.limits import MAX_NESTING
 from softrhi.state.depth_stencil import DepthStencilState
 from softrhi.state.render import RenderState
 
@@ -41,7 +42,6 @@ _METHODS = ("GetRHI", "CreateRHI", "GetStaticState")
 _PREFIXES: dict[str, Any] = {"-": operator.neg, "~": operator.invert, "!": operator.not_}
 _DEFAULTS = (TStaticBlendState, TStaticDepthStencilState, TStaticRasterizerState)
 _TYPE_NAME = r"E[A-Z][a-z]\w*|u?int\d*|bool"
-_MAX_NESTING = 64
 
 
 def read(text: str, kind: type, properties: Properties) -> object:
@@ -119,8 +119,8 @@ def _undefined(name: str) -> str:
 
 def _evaluate(node: Any, properties: Properties, depth: int) -> Any:
     """An enum member or an integer. An undefined name stays text, for the template to refuse."""
-    if depth > _MAX_NESTING:
-        raise Fault(_start(node), f"expressions nest at most {_MAX_NESTING} deep")
+    if depth > MAX_NESTING:
+        raise Fault(_start(node), f"expressions nest at most {MAX_NESTING} deep")
 
     def integer(operand: Any) -> Any:
         return _integer(operand, properties, depth + 1)

@@ -14,7 +14,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from softrhi.dialects.syntax import quoted
 from softrhi.dialects.unreal.enums import ENUMS, MEMBERS, EBlendOperation, members
 from softrhi.errors import ValidationError
-from softrhi.state.blend import MAX_TARGETS, BlendState, TargetBlend
+from softrhi.limits import MAX_TARGETS
+from softrhi.state.blend import BlendState, TargetBlend
 from softrhi.state.depth_stencil import NO_STENCIL, DepthStencilState, StencilFace
 from softrhi.state.rasterizer import RasterizerState
 from softrhi.state.sampler import MAX_ANISOTROPY, SamplerState

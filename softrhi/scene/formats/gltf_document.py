@@ -11,6 +11,7 @@ from urllib.parse import unquote, unquote_to_bytes
 import numpy as np
 
 import softrhi as rhi
+from softrhi.limits import MAX_IMPLIED_ELEMENTS
 from softrhi.scene import checks
 from softrhi.scene.checks import Array
 from softrhi.scene.formats.source import Source, decode_text
@@ -26,8 +27,6 @@ EXTENSIONS = {
     "KHR_mesh_quantization",
     "KHR_texture_transform",
 }
-# An accessor without a buffer view costs the file nothing, so the file's size cannot bound it.
-MAX_IMPLIED_ELEMENTS = 1 << 24
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 

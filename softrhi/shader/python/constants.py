@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from softrhi.jit.lanes import BOOL, F32, I32, U32
+from softrhi.limits import MAX_COMPONENTS
 from softrhi.shader.diagnostics import Mistake
 from softrhi.shader.ir import Constant
 from softrhi.shader.types import ArrayType, Numeric, Type
 from softrhi.shader.values import Typed
 
-MAX_COMPONENTS = 1 << 16  # of one array: each is a scalar of the IR
 MAX_INTEGER_BITS = 1000  # every such integer converts to a Python float
 
 

@@ -1,0 +1,37 @@
+"""How much softrhi takes. Past a limit, a call raises an `rhi.Error` before it does the work.
+
+`TABLE` has them all in words, for the manual and for `softrhi info`.
+"""
+
+TABLE: dict[str, int] = {}
+
+
+def _limit(what: str, value: int) -> int:
+    TABLE[what] = value
+    return value
+
+
+# Resources and draws. MAX_SIZE keeps every texel's scaled offset within an int32.
+MAX_SIZE = _limit("Pixels along a side of a target, texture, viewport or picture", 16384)
+MAX_TARGETS = _limit("Colour targets in a pass", 8)
+MAX_ELEMENTS = _limit("Vertices, indices or instances in a draw", 1 << 30)
+MAX_PRIMITIVES = _limit("Primitives in a pass, with every instance counted", 1 << 40)
+MAX_POINT_SIZE = _limit("Pixels across a point; a larger one is clamped", 4096)
+MAX_THREADS = _limit("Threads in a pass", 256)
+
+# Shaders. LLVM takes a minute over more than MAX_OPERATIONS.
+MAX_OPERATIONS = _limit("Operations in a shader, with every call inlined", 100_000)
+MAX_COMPONENTS = _limit("Numbers in a shader's array, other than a buffer", 1 << 16)
+MAX_VARYING_COMPONENTS = _limit("Components of varyings", 256)
+LOOP_BUDGET = _limit("Iterations of all loops together, in one run of a shader", 1 << 20)
+
+# Text.
+MAX_NESTING = _limit("Depth of nested expressions in Unreal text", 64)
+MAX_BLOCK_NESTING = _limit("Depth of nested blocks in ShaderLab text", 16)
+
+# Scenes. An accessor without a buffer view costs the file nothing, so its size cannot bound it.
+MAX_IMPLIED_ELEMENTS = _limit("Elements of a glTF accessor that has no buffer view", 1 << 24)
+MAX_FRAMES = _limit("Frames in a clip", 10_000)
+MAX_CLIP_PIXELS = _limit("Pixels in all the frames of a clip", 1 << 30)
+
+MAX_CACHE_BYTES = _limit("Bytes in the disk cache; the oldest entries make room", 256 << 20)
