@@ -25,7 +25,7 @@ def _texture(what: str, field: Field, value: object) -> Texture:
         )
     if (field.dtype.kind != "f") != value._key.format.is_integer:
         raise ValidationError(f"{what} is declared to give {field.type}, but is {value.format}")
-    if "sample_compare" in field.methods and value.sampler.compare is None:
+    if field.use and field.use.compares and value.sampler.compare is None:
         raise ValidationError(f"{what} is used with sample_compare, so its sampler needs `compare`")
     return value
 
@@ -45,10 +45,13 @@ def bind_uniforms(
         keys = []
         for field in program.resources:
             what = f'draw: uniform "{field.name}" of `{program.name}`'
-            if field.name not in uniforms:
+            name = field.use.texture if field.use else field.name
+            if name not in uniforms:
                 raise ValidationError(f"{what} is missing")
-            value = uniforms[field.name]
+            value = uniforms[name]
             if field.role is Role.TEXTURE:
+                if field.use and field.use.sampler:
+                    value = value.with_sampler(uniforms[field.use.sampler])
                 value = _texture(what, field, value)
                 keys.append(value._key)
                 arguments += pack_binding(value._descriptor_address, 0)

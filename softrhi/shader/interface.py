@@ -7,7 +7,7 @@ from dataclasses import replace
 from softrhi.jit.lanes import BOOL, F32, I32
 from softrhi.shader import ir, resources
 from softrhi.shader.diagnostics import Mistake
-from softrhi.shader.program import Field, Program, Stage
+from softrhi.shader.program import Field, Program, Stage, TextureUse
 from softrhi.shader.types import (
     FLOAT,
     INT,
@@ -16,7 +16,9 @@ from softrhi.shader.types import (
     Interpolation,
     Mark,
     Numeric,
+    ResourceType,
     Role,
+    SamplerType,
     Struct,
     TextureType,
     Type,
@@ -72,6 +74,7 @@ class Interface:
         self.stage = stage
         self._inputs: dict[str, Field] = {}
         self._uniforms: list[Field] = []
+        self._textures: dict[str, TextureType] = {}
         self._resources: list[Field] = []
         self._outputs: dict[Field, tuple[ir.Scalar, ...]] = {}
 
@@ -89,11 +92,13 @@ class Interface:
             parts += cast(Typed(field.type, tuple(given)), leaf.dtype)
         return Typed(of, tuple(parts))
 
-    def binding(self, name: str, of: Type | TextureType | BufferType) -> object:
-        """A uniform, a texture or a buffer."""
+    def binding(self, name: str, of: Type | ResourceType) -> object:
+        """A uniform, a texture, a sampler or a buffer."""
         if isinstance(of, TextureType):
-            self._resources.append(Field(name, vector(4, of.dtype), Role.TEXTURE))
-            return resources.Texture(name, of.dtype)
+            self._textures[name] = of
+            return resources.Texture(name, of)
+        if isinstance(of, SamplerType):
+            return resources.Sampler(name, of)
         if isinstance(of, BufferType):
             self._resources.append(Field(name, of.element, Role.BUFFER))
             return resources.Buffer(name, of.element)
@@ -129,6 +134,15 @@ class Interface:
             raise Mistake("Depth, SampleMask and SecondSource may each be returned only once")
         return fields
 
+    def _texture_fields(self, calls: list[ir.TextureCall]) -> Iterator[Field]:
+        """One for each sampler that a texture is used with, or just one if it is not used."""
+        for name, of in self._textures.items():
+            samplers = {call.resource: call.sampler for call in calls if call.texture == name}
+            for resource, sampler in (samplers or {name: None}).items():
+                compares = any(call.compares for call in calls if call.resource == resource)
+                use = TextureUse(name, sampler, of, compares)
+                yield Field(resource, vector(4, of.dtype), Role.TEXTURE, use=use)
+
     def program(self, name: str, body: ir.Region) -> Program:
         results = [part for parts in self._outputs.values() for part in parts]
         needed = ir.prune(body, results)
@@ -136,10 +150,7 @@ class Interface:
         inputs = [f for f in self._inputs.values() if self.stage == "vertex" or f.name in read]
         operations = [each.operation for each in body.find(ir.Apply)]
         calls = [each for each in operations if isinstance(each, ir.TextureCall)]
-        bound = [
-            replace(field, methods=frozenset(c.method for c in calls if c.texture == field.name))
-            for field in self._resources
-        ]
+        bound = [*self._texture_fields(calls), *self._resources]
         groups = tuple(inputs), tuple(self._outputs), tuple(self._uniforms), tuple(bound)
         signature = [[_signature(field) for field in group] for group in groups]
         text = f"{self.stage} {signature}\n{ir.listing(body, results)}"
@@ -161,4 +172,5 @@ def _signature(field: Field) -> str:
             return of.names, [layout(member) for member in of.members]
         return of if isinstance(of, Numeric) else (len(of.members), layout(of.members[0]))
 
-    return f"{field.name} {layout(field.type)} {field.role.name} {field.interpolation.name}"
+    marks = f"{field.role.name} {field.interpolation.name}"
+    return f"{field.name} {layout(field.type)} {marks} {field.use}"

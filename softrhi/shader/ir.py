@@ -99,12 +99,29 @@ class BufferLength:
 
 @dataclass(frozen=True)
 class TextureCall:
-    """A method of `SampledTexture`. `sizes` splits the operands into its arguments."""
+    """A method of `SampledTexture`. `arguments` splits the operands, by name and count."""
 
     texture: str
+    sampler: str | None
     method: str
-    sizes: tuple[int, ...]
-    cost = 100
+    arguments: tuple[tuple[str, int], ...]
+
+    @property
+    def resource(self) -> str:
+        """The name of its field. Each pair of a texture and a sampler has one."""
+        return self.texture if self.sampler is None else f"{self.texture} with {self.sampler}"
+
+    @property
+    def reads_texels(self) -> bool:
+        return "at" in dict(self.arguments)
+
+    @property
+    def compares(self) -> bool:
+        return "reference" in dict(self.arguments)
+
+    @property
+    def cost(self) -> int:
+        return 100 if self.reads_texels else 4
 
 
 Operation: TypeAlias = Compute | Read | BufferLength | TextureCall

@@ -81,7 +81,7 @@ def _varying(body: ir.Region, known: dict[ir.Scalar, Value]) -> set[ir.Scalar]:
         match instruction:
             case ir.Apply(operation):
                 results = list(instruction.results.values())
-                if isinstance(operation, ir.TextureCall) and operation.method != "size":
+                if isinstance(operation, ir.TextureCall) and operation.reads_texels:
                     sources += results
             case ir.If():
                 results = instruction.results
@@ -215,18 +215,10 @@ class _Lowering:
         return {at: _from_word(select(within, found[at], 0), read.element[at]) for at in wanted}
 
     def sample(self, call: ir.TextureCall, operands: list[Value], dtype: DType) -> list[Value]:
-        texture = self.environment.texture(self.resources[call.texture])
+        texture = self.environment.texture(self.resources[call.resource])
         remaining = iter(operands)
-        arguments = [list(islice(remaining, n)) if n > 1 else next(remaining) for n in call.sizes]
-        given = getattr(texture, call.method)(*arguments)
-        if call.method == "size":
-            return list(given)
-        if call.method == "sample_compare":
-            return [given]
-        format = texture.key.format
-        if format.is_integer:
-            return [value.view(I32 if format.is_signed else U32).to(dtype) for value in given]
-        return list(given)
+        arguments = {name: list(islice(remaining, count)) for name, count in call.arguments}
+        return texture.call(call.method, arguments, dtype)
 
     def branch(self, instruction: ir.If, mask: Value) -> None:
         condition, results = self.value(instruction.condition), instruction.results

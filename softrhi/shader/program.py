@@ -6,7 +6,7 @@ import io
 import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from softrhi.errors import ShaderError
 from softrhi.jit.emitter import DType
@@ -15,12 +15,21 @@ from softrhi.jit.routines import in_ieee_mode
 from softrhi.limits import LOOP_BUDGET
 from softrhi.shader import ir
 from softrhi.shader.diagnostics import Place
-from softrhi.shader.types import Interpolation, Role, Type, numpy_shape
+from softrhi.shader.types import Interpolation, Role, TextureType, Type, numpy_shape
 from softrhi.state.lazy import cached_property
 
 __all__ = ["Field", "Interpolation", "Program", "Role", "Shader", "Stage"]
 
 Stage: TypeAlias = Literal["vertex", "fragment"]
+
+
+class TextureUse(NamedTuple):
+    """The uniforms that a texture field is bound from, and what the shader needs of them."""
+
+    texture: str
+    sampler: str | None
+    type: TextureType
+    compares: bool
 
 
 @dataclass(frozen=True)
@@ -31,7 +40,7 @@ class Field:
     type: Type
     role: Role = Role.PLAIN
     interpolation: Interpolation = Interpolation.PERSPECTIVE
-    methods: frozenset[str] = frozenset()  # those that the shader calls on a texture
+    use: TextureUse | None = None  # of a texture
 
     @cached_property
     def dtype(self) -> DType:

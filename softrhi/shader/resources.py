@@ -1,52 +1,158 @@
-"""Textures and buffers, as a shader uses them. Their public methods are the language's."""
+"""Resources, as a shader uses them. The public methods of a texture are the language's."""
 
-from dataclasses import dataclass
+from __future__ import annotations
 
-from softrhi.jit.emitter import DType
-from softrhi.jit.lanes import I32
+from dataclasses import dataclass, replace
+
+from softrhi.jit.lanes import F32, I32
 from softrhi.shader import builder
 from softrhi.shader.access import index_scalar
+from softrhi.shader.diagnostics import Mistake
 from softrhi.shader.ir import BufferLength, Read, TextureCall
-from softrhi.shader.types import FLOAT, INT, Numeric, Type, vector
-from softrhi.shader.values import Typed, convert, unpack
+from softrhi.shader.types import FLOAT, INT, Numeric, SamplerType, TextureType, Type, vector
+from softrhi.shader.values import Typed, convert, known, type_of, unpack
 
-_UV, _TEXEL = vector(2), vector(2, I32)
+
+@dataclass(frozen=True)
+class Sampler:
+    _name: str
+    _type: SamplerType
+    __name__ = "Sampler"
 
 
 @dataclass(frozen=True)
 class Texture:
+    """An array takes `layer=` wherever it takes coordinates. `offset=` is in whole texels."""
+
     _name: str
-    _dtype: DType
-    __name__ = "Texture2D"
+    _type: TextureType
+    _sampler: str | None = None  # without one, the sampler state that the texture carries
 
-    def sample(self, uv: object, bias: object = None) -> Typed:
+    @property
+    def __name__(self) -> str:
+        return repr(self._type)
+
+    def with_sampler(self, sampler: object) -> Texture:
+        if not isinstance(sampler, Sampler):
+            raise Mistake(f"expected a Sampler parameter, not {type_of(sampler)}")
+        return replace(self, _sampler=sampler._name)
+
+    def sample(
+        self, uv: object, bias: object = None, *, layer: object = None, offset: object = None
+    ) -> Typed:
         builder.require_stage("fragment", "sample", "; here, use sample_level(uv, 0)")
-        optional = [] if bias is None else [convert(bias, FLOAT)]
-        return self._call("sample", self._color, convert(uv, _UV), *optional)
+        optional = {} if bias is None else {"bias": convert(bias, FLOAT)}
+        return self._sample("sample", self._color, uv, layer, offset, **optional)
 
-    def sample_level(self, uv: object, lod: object) -> Typed:
-        return self._call("sample_level", self._color, convert(uv, _UV), convert(lod, FLOAT))
+    def sample_level(
+        self, uv: object, lod: object, *, layer: object = None, offset: object = None
+    ) -> Typed:
+        return self._sample("sample", self._color, uv, layer, offset, lod=convert(lod, FLOAT))
 
-    def sample_grad(self, uv: object, dx: object, dy: object) -> Typed:
-        return self._call("sample_grad", self._color, *(convert(v, _UV) for v in (uv, dx, dy)))
+    def sample_grad(
+        self, uv: object, dx: object, dy: object, *, layer: object = None, offset: object = None
+    ) -> Typed:
+        dx, dy = convert(dx, self._coordinates), convert(dy, self._coordinates)
+        return self._sample("sample", self._color, uv, layer, offset, dx=dx, dy=dy)
 
-    def sample_compare(self, uv: object, depth: object) -> Typed:
-        builder.require_stage("fragment", "sample_compare")
-        return self._call("sample_compare", FLOAT, convert(uv, _UV), convert(depth, FLOAT))
+    def sample_compare(
+        self, uv: object, depth: object, *, layer: object = None, offset: object = None
+    ) -> Typed:
+        builder.require_stage("fragment", "sample_compare", "; here, use sample_compare_level")
+        return self._sample("sample", FLOAT, uv, layer, offset, reference=convert(depth, FLOAT))
 
-    def load(self, xy: object, level: object = 0) -> Typed:
-        return self._call("load", self._color, convert(xy, _TEXEL), convert(level, INT))
+    def sample_compare_level(
+        self,
+        uv: object,
+        depth: object,
+        lod: object = 0,
+        *,
+        layer: object = None,
+        offset: object = None,
+    ) -> Typed:
+        depth, lod = convert(depth, FLOAT), convert(lod, FLOAT)
+        return self._sample("sample", FLOAT, uv, layer, offset, reference=depth, lod=lod)
+
+    def gather(
+        self, uv: object, channel: object = 0, *, layer: object = None, offset: object = None
+    ) -> Typed:
+        if known(channel) not in range(4):
+            raise Mistake("the channel to gather must be a constant from 0 to 3")
+        result = vector(4, self._type.dtype)
+        return self._sample("gather", result, uv, layer, offset, channel=convert(channel, INT))
+
+    def gather_compare(
+        self, uv: object, depth: object, *, layer: object = None, offset: object = None
+    ) -> Typed:
+        return self._sample("gather", vector(4), uv, layer, offset, reference=convert(depth, FLOAT))
+
+    def load(
+        self, xy: object, level: object = 0, *, layer: object = None, sample: object = None
+    ) -> Typed:
+        self._require(not self._type.dimension.is_cube, "has no texel coordinates to load from")
+        if self._type.multisampled:
+            self._require(sample is not None, "needs `sample=`")
+            which = {"layer": convert(sample, INT)}  # samples are stored as layers are
+        else:
+            self._require(sample is None, "takes no `sample=`")
+            which = self._layer(layer)
+        at, level = convert(xy, self._texel), convert(level, INT)
+        return self._call("load", self._color, at=at, level=level, **which)
 
     def size(self, level: object = 0) -> Typed:
-        return self._call("size", _TEXEL, convert(level, INT))
+        return self._call("size", self._texel, level=convert(level, INT))
+
+    def level_count(self) -> Typed:
+        return self._call("level_count", INT)
+
+    def layer_count(self) -> Typed:
+        self._require(self._type.dimension.is_array, "has no layers to count")
+        return self._call("layer_count", INT)
+
+    def sample_count(self) -> Typed:
+        self._require(self._type.multisampled, "has no samples to count")
+        return self._call("layer_count", INT)
 
     @property
     def _color(self) -> Numeric:
-        return vector(4, self._dtype)
+        return FLOAT if self._type.depth else vector(4, self._type.dtype)
 
-    def _call(self, method: str, result: Numeric, *arguments: Typed) -> Typed:
-        call = TextureCall(self._name, method, tuple(len(each.parts) for each in arguments))
-        operands = [part for argument in arguments for part in argument.parts]
+    @property
+    def _coordinates(self) -> Numeric:
+        return vector(self._type.dimension.coordinates)
+
+    @property
+    def _texel(self) -> Numeric:
+        return vector(self._type.dimension.axes, I32)
+
+    def _require(self, holds: bool, complaint: str) -> None:
+        if not holds:
+            raise Mistake(f"a {self._type} {complaint}")
+
+    def _layer(self, layer: object) -> dict[str, Typed]:
+        if layer is None:
+            self._require(not self._type.dimension.is_array, "needs `layer=`")
+            return {}
+        self._require(self._type.dimension.is_array, "takes no `layer=`")
+        return {"layer": convert(layer, INT)}
+
+    def _sample(
+        self, method: str, result: Numeric, uv: object, layer: object, offset: object, **more: Typed
+    ) -> Typed:
+        of = self._type
+        self._require(not of.multisampled, "cannot be sampled; use load(xy, sample=k)")
+        self._require(method != "gather" or of.dimension.axes == 2, "cannot be gathered from")
+        self._require("reference" not in more or of.dtype == F32, "cannot be compared with")
+        if offset is not None:
+            self._require(not of.dimension.is_cube, "takes no `offset=`")
+            more["offset"] = convert(offset, self._texel)
+        at = convert(uv, self._coordinates)
+        return self._call(method, result, at=at, **self._layer(layer), **more)
+
+    def _call(self, method: str, result: Numeric, **arguments: Typed) -> Typed:
+        sizes = tuple((name, len(each.parts)) for name, each in arguments.items())
+        call = TextureCall(self._name, self._sampler, method, sizes)
+        operands = [part for argument in arguments.values() for part in argument.parts]
         return Typed(result, tuple(builder.apply(call, operands, result.dtypes)))
 
 

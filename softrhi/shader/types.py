@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from softrhi.jit.emitter import DType
 from softrhi.jit.lanes import BOOL, F32, I32, U32
+from softrhi.state.dimension import Dimension
 from softrhi.state.lazy import cached_property
 
 # In the order of promotion: a mix of two becomes the later one.
@@ -122,9 +123,22 @@ Type: TypeAlias = Numeric | ArrayType | Struct | Static
 @dataclass(frozen=True)
 class TextureType:
     dtype: DType = F32
+    dimension: Dimension = Dimension.D2
+    multisampled: bool = False
+    depth: bool = False  # it gives one float, not four
 
     def __repr__(self) -> str:
-        return "Texture2D" if self.dtype == F32 else f"Texture2D[{Numeric(self.dtype)}]"
+        shape = self.dimension.title().replace("-", "")
+        name = f"{'Depth' * self.depth}Texture{shape}{'Multisampled' * self.multisampled}"
+        return name if self.dtype == F32 else f"{name}[{Numeric(self.dtype)}]"
+
+
+@dataclass(frozen=True)
+class SamplerType:
+    comparison: bool = False
+
+    def __repr__(self) -> str:
+        return "Sampler"
 
 
 @dataclass(frozen=True)
@@ -134,6 +148,8 @@ class BufferType:
     def __repr__(self) -> str:
         return f"Buffer[{self.element}]"
 
+
+ResourceType: TypeAlias = TextureType | SamplerType | BufferType
 
 BOOLEAN, INT, UINT, FLOAT = map(Numeric, SCALAR_NAMES)
 

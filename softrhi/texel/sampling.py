@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from softrhi.errors import ValidationError
+from softrhi.jit.emitter import DType
 from softrhi.jit.lanes import (
     F32,
     I32,
@@ -130,6 +131,22 @@ class SampledTexture:
         )
         self._base = Level(descriptor.width, descriptor.height)
         self._needs_lod = key.mipmapped or key.anisotropic or key.mag_linear != key.min_linear
+
+    def call(self, method: str, arguments: dict[str, list[Value]], dtype: DType) -> list[Value]:
+        at, given = arguments.get("at", []), {k: v[0] for k, v in arguments.items()}
+        if method == "size":
+            return self.size(given["level"])
+        if method == "load":
+            color = self.load(at, given["level"])
+        elif "reference" in given:
+            return [self.sample_compare(at, given["reference"])]
+        elif "lod" in given:
+            color = self.sample_level(at, given["lod"])
+        elif "dx" in given:
+            color = self.sample_grad(at, arguments["dx"], arguments["dy"])
+        else:
+            color = self.sample(at, given.get("bias"))
+        return [value.view(dtype) for value in color]
 
     def sample(self, uv: Pair, bias: Value | None = None) -> Color:
         return complete(self._sample(uv, *_derivatives(uv), bias))

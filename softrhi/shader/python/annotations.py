@@ -6,6 +6,7 @@ the code around the shader. Nothing but that code's frame holds those, so they a
 
 import inspect
 import sys
+from dataclasses import replace
 from types import FunctionType, ModuleType
 from typing import Annotated, Any, ForwardRef, NamedTuple, get_args, get_origin
 
@@ -22,18 +23,25 @@ from softrhi.shader.types import (
     Interpolation,
     Mark,
     Numeric,
+    ResourceType,
     Role,
+    SamplerType,
     Static,
     Struct,
     TextureType,
     Type,
 )
+from softrhi.state.dimension import Dimension
 
 SCALAR_TYPES: dict[object, Numeric] = {float: FLOAT, int: INT, bool: BOOLEAN}
+_TEXTURE_TYPES = {
+    repr(of): of
+    for of in (*(TextureType(dimension=each) for each in Dimension), TextureType(multisampled=True))
+}
 
 
 class Declared(NamedTuple):
-    type: Type | TextureType | BufferType
+    type: Type | ResourceType
     mark: Mark | None = None
 
 
@@ -84,11 +92,11 @@ class Annotations:
 
     def data(self, annotation: Any) -> Type:
         of = self.declared(annotation).type
-        if isinstance(of, TextureType | BufferType | Static):
+        if isinstance(of, ResourceType | Static):
             raise Mistake(f"{of} cannot be part of another type")
         return of
 
-    def _unmarked(self, annotation: Any) -> Type | TextureType | BufferType:
+    def _unmarked(self, annotation: Any) -> Type | ResourceType:
         match annotation:
             case None:
                 return Static(None)
@@ -103,12 +111,18 @@ class Annotations:
                 return ArrayType(self.data(element), count)
             case GenericName("Buffer", (element,)):
                 return BufferType(self.data(element))
-            case GenericName("Texture2D", ()):
-                return TextureType()
-            case GenericName("Texture2D", (element,)) if self.data(element) in (FLOAT, INT, UINT):
-                return TextureType(self.data(element).dtypes[0])
+            case GenericName("Sampler", ()):
+                return SamplerType()
+            case GenericName("Sampler"):
+                raise Mistake("Sampler is written without brackets")
+            case GenericName(name, ()) if name in _TEXTURE_TYPES:
+                return _TEXTURE_TYPES[name]
+            case GenericName(name, (element,)) if name in _TEXTURE_TYPES and (
+                self.data(element) in (FLOAT, INT, UINT)
+            ):
+                return replace(_TEXTURE_TYPES[name], dtype=self.data(element).dtypes[0])
             case GenericName(name):
-                example = {"Array": "vec3, 8", "Buffer": "vec4", "Texture2D": "uint"}[name]
+                example = {"Array": "vec3, 8", "Buffer": "vec4"}.get(name, "uint")
                 raise Mistake(f"{name} is written like {name}[{example}]")
         raise Mistake(f"`{getattr(annotation, '__name__', annotation)}` is not a shader type")
 

@@ -16,7 +16,7 @@ from softrhi.shader.python.annotations import Declared, enclosing_names
 from softrhi.shader.python.expressions import Function
 from softrhi.shader.python.source import Source
 from softrhi.shader.python.statements import Call
-from softrhi.shader.types import BufferType, Static, TextureType
+from softrhi.shader.types import ResourceType, Static
 from softrhi.shader.values import NEVER, convert, type_of
 
 
@@ -52,7 +52,7 @@ def _translate(stage: Stage, source: Source, enclosing: Variables) -> Program:
                 call.returns = returns and _declared(call, "return", returns)
                 result = call.run(arguments)
                 of = call.returns.type if call.returns else type_of(result)
-                if isinstance(of, TextureType | BufferType):
+                if isinstance(of, ResourceType):
                     raise Mistake(f"a shader cannot return {of}")
                 value = None if result is None or result is NEVER else convert(result, of)
                 interface.output(value, call.returns.mark if call.returns else None)
@@ -81,7 +81,7 @@ def _parameters(call: Call, interface: Interface) -> Variables:
                 raise Mistake(f"`{name}` cannot be {of}")
             if parameter in spec.kwonlyargs:
                 arguments[name] = interface.binding(name, of)
-            elif isinstance(of, TextureType | BufferType):
+            elif isinstance(of, ResourceType):
                 raise Mistake(f"a {of} must be keyword-only: put it after `*`")
             else:
                 arguments[name] = interface.input(name, of, mark)

@@ -357,7 +357,7 @@ def _attribute(value: Any, name: str, call: Callable[..., object]) -> object:
         try:
             return as_value(getattr(None if hidden else value, name))
         except AttributeError:
-            if hasattr(value, "with_sampler"):
+            if hasattr(value, "with_sampler") and not isinstance(value, resources.Texture):
                 raise Mistake(
                     "a texture cannot be captured; make it a parameter, as in `*, tex: Texture2D`"
                 ) from None

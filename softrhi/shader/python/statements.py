@@ -25,7 +25,15 @@ from softrhi.shader.python.expressions import (
 )
 from softrhi.shader.python.semantics import Range, operate
 from softrhi.shader.python.source import body_of, stored_names
-from softrhi.shader.types import FLOAT, UINT, BufferType, Static, TextureType, Type
+from softrhi.shader.types import (
+    FLOAT,
+    UINT,
+    ResourceType,
+    SamplerType,
+    Static,
+    TextureType,
+    Type,
+)
 from softrhi.shader.values import (
     NEVER,
     Typed,
@@ -43,15 +51,19 @@ _MAX_UNROLLED = (
 )
 
 
+def _is_resource(value: object, of: ResourceType) -> bool:
+    if isinstance(of, TextureType):
+        return isinstance(value, resources.Texture) and value._type.dimension == of.dimension
+    return isinstance(value, resources.Sampler if isinstance(of, SamplerType) else resources.Buffer)
+
+
 def conform(value: object, declared: Declared | None) -> object:
     """The value as its annotation says. A literal stays one, so that it can still steer an `if`."""
     if declared is None or value is NEVER:
         return value
     of = declared.type
-    if isinstance(of, TextureType | BufferType):
-        if not isinstance(
-            value, resources.Texture if isinstance(of, TextureType) else resources.Buffer
-        ):
+    if isinstance(of, ResourceType):
+        if not _is_resource(value, of):
             raise Mistake(f"expected {of}, not {type_of(value)}")
         return value
     converted = unpack(convert(value, of))
@@ -140,7 +152,7 @@ class Call(Expressions):
             if (
                 result is NEVER
                 and self.returns
-                and not isinstance(self.returns.type, Static | TextureType | BufferType)
+                and not isinstance(self.returns.type, Static | ResourceType)
             ):
                 return unpack(zeros(self.returns.type))
             return checked(result, "the result")

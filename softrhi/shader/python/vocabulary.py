@@ -57,7 +57,14 @@ mat4: Any = NumericName(Numeric(F32, (4, 4)))
 
 Array: Any = GenericName("Array")
 Buffer: Any = GenericName("Buffer")
+Sampler: Any = GenericName("Sampler")
+Texture1D: Any = GenericName("Texture1D")
 Texture2D: Any = GenericName("Texture2D")
+Texture2DArray: Any = GenericName("Texture2DArray")
+Texture2DMultisampled: Any = GenericName("Texture2DMultisampled")
+TextureCube: Any = GenericName("TextureCube")
+TextureCubeArray: Any = GenericName("TextureCubeArray")
+Texture3D: Any = GenericName("Texture3D")
 
 _T = TypeVar("_T")
 Flat = Annotated[_T, Interpolation.FLAT]

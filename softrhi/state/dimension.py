@@ -1,0 +1,32 @@
+"""The shapes that a texture can have."""
+
+from softrhi.state.values import Choice
+
+CUBE_FACES = 6
+
+
+class Dimension(Choice):
+    D1 = "1d"
+    D2 = "2d"
+    D2_ARRAY = "2d-array"
+    CUBE = "cube"
+    CUBE_ARRAY = "cube-array"
+    D3 = "3d"
+
+    @property
+    def is_array(self) -> bool:
+        return self.endswith("array")
+
+    @property
+    def is_cube(self) -> bool:
+        return self.startswith("cube")
+
+    @property
+    def axes(self) -> int:
+        """How many sides a level has: those that halve in the next one, and are filtered along."""
+        return 2 if self.is_cube else int(self[0])
+
+    @property
+    def coordinates(self) -> int:
+        """How many numbers say where to sample, besides a layer."""
+        return 3 if self.is_cube else self.axes
