@@ -5,4 +5,6 @@ Names load on first use, so a program that only parses render state never starts
 
 import lazy_loader
 
+from softrhi import forks as forks
+
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

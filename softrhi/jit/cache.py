@@ -1,14 +1,19 @@
-"""Machine code on disk. The cache is disposable: any trouble with it only costs a compile."""
+"""Compiled code on disk. The cache is disposable: any trouble with it only costs a compile.
+
+What it holds gets run. So an entry counts only if its checksum is right, since a flipped bit could
+draw wrong pixels, and only if no other user could have written it.
+"""
 
 import hashlib
 import logging
 import os
+import stat
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import llvmlite
 import platformdirs
@@ -16,55 +21,106 @@ import platformdirs
 from softrhi import limits
 from softrhi.jit.target import target
 
+Loaded = TypeVar("Loaded")
+
 _GENERATORS = ("state", "jit", "texel", "shader", "raster", "merger", "pipeline")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+_SUFFIX = ".code"
+_room_bytes: dict[Path, int] = {}  # what this process may add to a folder before it looks again
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("SOFTRHI_CACHE_DIR") or platformdirs.user_cache_dir("softrhi"))
+    try:
+        chosen = os.environ.get("SOFTRHI_CACHE_DIR") or platformdirs.user_cache_dir("softrhi")
+        return Path(chosen).expanduser()
+    except RuntimeError:  # a user without a home, as in many containers
+        return Path(tempfile.gettempdir(), f"softrhi-{os.getuid()}")
 
 
 @cache
 def _toolchain() -> bytes:
     """A hash of all that decides the code for a given key."""
-    digest = hashlib.sha256(f"{llvmlite.__version__} {target()} {limits.TABLE}".encode())
-    for package in _GENERATORS:
-        for source in sorted((Path(__file__).parents[1] / package).rglob("*.py")):
-            digest.update(source.read_bytes())
-    return digest.digest()
+    package = Path(__file__).parents[1]
+    files = sorted(path for name in _GENERATORS for path in (package / name).rglob("*.*"))
+    sources = [path.read_bytes() for path in files if path.suffix in (".py", ".lark")]
+    if not sources:
+        raise FileNotFoundError("without its sources, a frozen program cannot tell stale code")
+    settings = f"{llvmlite.__version__} {target()} {limits.TABLE}"
+    return hashlib.sha256(b"".join([settings.encode(), *sources])).digest()
 
 
-@cache
-def _prune(folder: Path) -> None:
-    """Drop the oldest entries beyond the size limit, once in each process that adds any."""
-    entries = [(entry.stat(), entry) for entry in folder.glob("*.code")]
-    kept_bytes = 0
-    for status, entry in sorted(entries, key=lambda pair: -pair[0].st_mtime):
-        kept_bytes += status.st_size
-        if kept_bytes > limits.MAX_CACHE_BYTES:
-            entry.unlink(missing_ok=True)
+def _place(key: str) -> Path:
+    name = hashlib.sha256(_toolchain() + key.encode(errors="surrogatepass")).hexdigest()
+    return cache_folder() / (name + _SUFFIX)
 
 
-def load_code(key: str, build: Callable[[], bytes], link: Callable[[bytes], Any]) -> Any:
-    """Link the object code for `key`. New code is kept only once it has linked.
+def _checksum(path: Path, code: bytes) -> bytes:
+    return hashlib.sha256(path.name.encode() + code).digest()
 
-    A flipped bit could draw wrong pixels, so entries are checked.
-    """
-    name = hashlib.sha256(_toolchain() + key.encode()).digest()
-    path = cache_folder() / f"{name.hex()}.code"
+
+def _open_plainly(path: str, flags: int) -> int:
+    """Follow no link, and wait for no pipe."""
+    return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0))
+
+
+def _is_private(entry: os.stat_result) -> bool:
+    """Root's entries count too, for a container image that has them built in."""
+    if not hasattr(os, "geteuid"):  # Windows keeps each user's cache folder private
+        return True
+    return entry.st_uid in (os.geteuid(), 0) and not entry.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+
+
+def _read(path: Path) -> bytes:
+    with open(path, "rb", opener=_open_plainly) as file:
+        if not _is_private(os.fstat(file.fileno())):
+            raise PermissionError(f"another user could have written {path}")
+        checksum, code = file.read(_CHECKSUM_BYTES), file.read()
+    if checksum != _checksum(path, code):
+        raise OSError(f"{path} is damaged")
     with suppress(OSError):
-        entry = path.read_bytes()
-        checksum, code = entry[:_CHECKSUM_BYTES], entry[_CHECKSUM_BYTES:]
-        if hashlib.sha256(name + code).digest() == checksum:
-            return link(code)
+        os.utime(path)  # what is in use is dropped last
+    return code
+
+
+def _make_room(folder: Path, needed_bytes: int) -> None:
+    """Drop the entries that were used longest ago.
+
+    Listing the folder is slow, so each listing frees an eighth of the cache for what follows.
+    """
+    if _room_bytes.get(folder, 0) < needed_bytes:
+        _room_bytes[folder] = max(limits.MAX_CACHE_BYTES // 8, needed_bytes)
+        entries, taken_bytes = [], _room_bytes[folder]
+        for path in folder.glob("*" + _SUFFIX):
+            with suppress(OSError):  # another process dropped it first
+                entries.append((path.lstat(), path))
+        for entry, path in sorted(entries, key=lambda pair: -pair[0].st_mtime):
+            taken_bytes += entry.st_size
+            if taken_bytes > limits.MAX_CACHE_BYTES:
+                with suppress(OSError):
+                    path.unlink()
+    _room_bytes[folder] -= needed_bytes
+
+
+def _write(path: Path, code: bytes) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _make_room(path.parent, _CHECKSUM_BYTES + len(code))
+    # A draft has the suffix too, so that one left by a killed process is dropped in its turn.
+    descriptor, draft = tempfile.mkstemp(_SUFFIX, "draft-", path.parent)
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(_checksum(path, code) + code)
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def load_code(key: str, build: Callable[[], bytes], link: Callable[[bytes], Loaded]) -> Loaded:
+    """What `link` makes of the code for `key`. New code is kept only once it has linked."""
+    with suppress(Exception):  # an entry that is missing, damaged or of no use any more
+        return link(_read(_place(key)))
     logging.getLogger("softrhi.compile").info("compiling %s", key)
     code = build()
-    library = link(code)
+    loaded = link(code)
     with suppress(OSError):
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        _prune(path.parent)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder, path.name)
-            draft.write_bytes(hashlib.sha256(name + code).digest() + code)
-            draft.replace(path)
-    return library
+        _write(_place(key), code)
+    return loaded

@@ -5,51 +5,27 @@ each other by address. So a warm start never imports Numba.
 """
 
 import ctypes
-import itertools
-import os
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache, lru_cache, wraps
 from typing import Any
 from weakref import WeakValueDictionary
 
 import llvmlite.binding as llvm
 
+from softrhi.forks import compiler_lock
+from softrhi.jit import headroom
 from softrhi.jit.cache import load_code
 from softrhi.jit.emitter import emitting
 from softrhi.jit.float_mode import exchange_mode, ieee_mode
 from softrhi.jit.lanes import I64, Value, lift
-from softrhi.jit.target import linker, target, target_machine
+from softrhi.jit.linker import ENTRY, Linked
+from softrhi.jit.target import target, target_machine
 
-_ENTRY = "entry"
-_ROUTINES_IN_MEMORY = 1024  # of each kind; those still in use outlive this cache
-_library_numbers = itertools.count()
-_llvm_lock = threading.RLock()
+_ROUTINES_IN_MEMORY = 256  # of each kind; those still in use outlive this cache
 _living: WeakValueDictionary[str, "Routine"] = WeakValueDictionary()
-_held_across_fork = ExitStack()
-
-
-def _pause_compilers() -> None:
-    """A child that is forked in the middle of any compile would hang in its first one."""
-    _held_across_fork.enter_context(_llvm_lock)
-    if numba_locks := sys.modules.get("numba.core.compiler_lock"):
-        _held_across_fork.enter_context(numba_locks.global_compiler_lock)
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_pause_compilers,
-        after_in_parent=_held_across_fork.close,
-        after_in_child=_held_across_fork.close,
-    )
-
-
-def _link(code: bytes) -> Any:
-    library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
-    return library.export_symbol(_ENTRY).link(linker(), f"routine{next(_library_numbers)}")
 
 
 class _CompileLog(threading.local):
@@ -63,29 +39,33 @@ class _CompileLog(threading.local):
 compile_log = _CompileLog()
 
 
+Module = AbstractContextManager[Any]  # gives an LLVM module, and then frees it
+
+
 class Routine:
     """Machine code at `address`, which stays valid while this object lives."""
 
-    def __init__(self, key: str, build: Callable[[], Any]) -> None:
+    def __init__(self, key: str, build: Callable[[], Module]) -> None:
         self._build = build
         started = time.perf_counter()
-        with _llvm_lock:
-            self._library = load_code(key, self._compile, _link)
-        self.address: int = self._library[_ENTRY]
+        with compiler_lock:
+            self._library = load_code(key, self._compile, Linked)
+        self.address = self._library.address
         compile_log.routines += 1
         compile_log.seconds += time.perf_counter() - started
 
     def _compile(self) -> bytes:
         compile_log.compiled += 1
-        return bytes(target_machine().emit_object(self._build()))
+        with self._build() as module:
+            return bytes(target_machine().emit_object(module))
 
     def llvm_ir(self) -> str:
-        with _llvm_lock:
-            return str(self._build())
+        with compiler_lock, self._build() as module:
+            return str(module)
 
     def assembly(self) -> str:
-        with _llvm_lock:
-            return str(target_machine().emit_assembly(self._build()))
+        with compiler_lock, self._build() as module:
+            return str(target_machine().emit_assembly(module))
 
     def __call__(self, *words: int) -> int:
         """Run it on this thread, without the GIL."""
@@ -98,6 +78,15 @@ def _prototype(parameters: int) -> Any:
     return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * parameters)
 
 
+@contextmanager
+def _parsed(text: str) -> Iterator[Any]:
+    """A module in a context of its own, since a context keeps every constant that it has seen."""
+    needed = headroom.COMPILE_BYTES + headroom.COMPILE_BYTES_EACH * len(text)
+    headroom.require_memory("compile", needed)
+    with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
+        yield module
+
+
 def _tidy(module: Any, *passes: str) -> Any:
     manager = llvm.create_new_module_pass_manager()
     for name in passes:
@@ -107,14 +96,16 @@ def _tidy(module: Any, *passes: str) -> Any:
     return module
 
 
-def _build(parameters: int, emit: Callable[..., Value | None]) -> Any:
-    with emitting(_ENTRY, parameters) as function:
+@contextmanager
+def _build(parameters: int, emit: Callable[..., Value | None]) -> Iterator[Any]:
+    with emitting(ENTRY, parameters) as function:
         result = emit(*[Value(word, I64, True) for word in function.function.args])
         function.body.ret(lift(0 if result is None else result, I64).to(I64).ir)
     function.module.triple = target().triple
     function.module.data_layout = str(target_machine().target_data)
-    # Turning variables into registers is the only IR pass that repays its compile time.
-    return _tidy(llvm.parse_assembly(str(function.module)), "sroa")
+    with _parsed(str(function.module)) as module:
+        # Turning variables into registers is the only IR pass that repays its compile time.
+        yield _tidy(module, "sroa")
 
 
 @cache
@@ -134,15 +125,20 @@ def in_ieee_mode() -> Iterator[None]:
 
 def generate(key: str, parameters: int, emit: Callable[..., Value | None]) -> Routine:
     """The routine that `emit` writes when given its int64 parameters. `key` must determine it."""
-    with _llvm_lock:  # threads that race must get one routine, or a cache would keep only one alive
-        found = _living.get(key) or Routine(key, in_ieee_mode()(lambda: _build(parameters, emit)))
-        return _living.setdefault(key, found)
+
+    @contextmanager
+    def build() -> Iterator[Any]:
+        with in_ieee_mode(), _build(parameters, emit) as module:
+            yield module
+
+    with compiler_lock:  # threads that race must get one routine, or a cache would keep only one
+        return _living.setdefault(key, _living.get(key) or Routine(key, build))
 
 
 def generated_assembly(parameters: int, emit: Callable[..., Value | None]) -> str:
     """What `emit` compiles to, without loading it."""
-    with _llvm_lock:
-        return str(target_machine().emit_assembly(_build(parameters, emit)))
+    with compiler_lock, _build(parameters, emit) as module:
+        return str(target_machine().emit_assembly(module))
 
 
 def routine(emit: Callable[..., Value | None]) -> Callable[..., Routine]:
@@ -164,17 +160,19 @@ def routine(emit: Callable[..., Value | None]) -> Callable[..., Routine]:
 def kernel(find: Callable[[], Any]) -> Callable[[], Routine]:
     """Declare a Numba kernel, by a function that imports it. That runs only on a cache miss."""
 
-    def build() -> Any:
+    @contextmanager
+    def build() -> Iterator[Any]:
+        headroom.require_memory("compile with Numba", headroom.NUMBA_BYTES)
         from softrhi.jit.numba_support import compile_kernel
 
         compiled = compile_kernel(find())
-        module = llvm.parse_assembly(compiled.inspect_llvm())
-        for symbol in (*module.functions, *module.global_variables):
-            if symbol.name == compiled.native_name:
-                symbol.name = _ENTRY
-            elif not symbol.is_declaration:
-                symbol.linkage = llvm.Linkage.internal
-        # Seeing that nothing raises removes the wrapper's calls into Numba's run-time library.
-        return _tidy(module, "ipsccp", "simplify_cfg", "global_dead_code_eliminate")
+        with _parsed(compiled.inspect_llvm()) as module:
+            for symbol in (*module.functions, *module.global_variables):
+                if symbol.name == compiled.native_name:
+                    symbol.name = ENTRY
+                elif not symbol.is_declaration:
+                    symbol.linkage = llvm.Linkage.internal
+            # Seeing that nothing raises removes the wrapper's calls into Numba's run-time library.
+            yield _tidy(module, "ipsccp", "simplify_cfg", "global_dead_code_eliminate")
 
     return cache(lambda: Routine(f"{find.__module__}.{find.__qualname__}", build))

@@ -36,18 +36,13 @@ def target() -> Target:
 def target_machine() -> Any:
     chosen = target()
     # On Windows, "jitdefault" is what Numba uses: ELF objects with 64-bit addresses.
-    reloc, model = ("pic", "small") if _has_jit_link() else ("static", "jitdefault")
+    reloc, model = ("pic", "small") if has_jit_link() else ("static", "jitdefault")
     return llvm.Target.from_triple(chosen.triple).create_target_machine(
         chosen.cpu, chosen.features, opt=1, reloc=reloc, codemodel=model, jit=True
     )
 
 
-@cache
-def linker() -> Any:
-    return llvm.create_lljit_compiler(use_jit_link=_has_jit_link())
-
-
-def _has_jit_link() -> bool:
+def has_jit_link() -> bool:
     """JITLink keeps a routine beside its constants. LLVM's older linker can put them too far apart
     for short addresses, when the process holds some gigabytes."""
     return "windows" not in target().triple
