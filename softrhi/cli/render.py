@@ -1,9 +1,10 @@
 """`softrhi render`: a picture, a clip, or a batch of pictures."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import ExitStack
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import click
@@ -100,6 +101,15 @@ def _render_one(
     drawn.save(output)
 
 
+def output_name(model: PurePath, tops: Sequence[PurePath]) -> PurePath:
+    """A model's path from the folder that holds all `tops`, suffix included, so none collide."""
+    for base in (tops[0], *tops[0].parents):
+        if all(top.is_relative_to(base) for top in tops):
+            return model.relative_to(base)
+    # Windows has no folder above two drives.
+    return type(model)(*re.findall(r"[^\\/:?]+", model.anchor), *model.parts[1:])
+
+
 def _render_batch(
     paths: Sequence[Path],
     folder: Path,
@@ -123,12 +133,11 @@ def _render_batch(
     suffix = f".{format.lstrip('.').lower()}"
     wanted = _wanted(outputs, file_format(f"*{suffix}").outputs, f"a {suffix} file")
 
-    models: dict[Path, Any]
+    models: dict[PurePath, Any]
     if len(paths) > 1 or any(map(Path.is_dir, paths)):
-        # An output is named by its model's whole path from here, suffix included, so none collide.
-        tops = (os.path.abspath(path if path.is_dir() else path.parent) for path in paths)
-        base, settings = os.path.commonpath(list(tops)), picture.settings(wanted)
-        models = {model.relative_to(base): model for model in models_in(paths)}
+        tops = [Path(os.path.abspath(path if path.is_dir() else path.parent)) for path in paths]
+        models = {output_name(model, tops): model for model in models_in(paths)}
+        settings = picture.settings(wanted)
     else:
         scene = picture.load(paths[0] if paths else None)
         settings = picture.settings(wanted, scene)
