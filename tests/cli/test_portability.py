@@ -10,7 +10,8 @@ import pytest
 from softrhi.cli.render import output_name
 
 ELSEWHERE = """
-import multiprocessing, os, sys, numpy.random, concurrent.futures.thread
+import multiprocessing, os
+import concurrent.futures.thread, platformdirs  # These know that they are on Unix.
 
 for name in ("fork", "register_at_fork", "sched_getaffinity", "getuid", "geteuid"):
     vars(os).pop(name, None)
