@@ -8,6 +8,8 @@ from .device.device import Device as Device
 from .device.images import blend as blend
 from .device.images import composite as composite
 from .device.pipeline import Pipeline as Pipeline
+from .device.raw_buffer import BufferView as BufferView
+from .device.raw_buffer import RawBuffer as RawBuffer
 from .device.stats import PassStats as PassStats
 from .device.target import RenderTarget as RenderTarget
 from .device.texture import Texture as Texture
@@ -33,3 +35,4 @@ from .state.formats import FORMATS as FORMATS
 from .state.rasterizer import RasterizerState as RasterizerState
 from .state.render import RenderState as RenderState
 from .state.sampler import SamplerState as SamplerState
+from .state.vertex_formats import VERTEX_FORMATS as VERTEX_FORMATS

@@ -15,6 +15,8 @@ def _limit(what: str, value: int) -> int:
 MAX_SIZE = _limit("Pixels along a side of a target, texture, viewport or picture", 16384)
 MAX_TARGETS = _limit("Colour targets in a pass", 8)
 MAX_ELEMENTS = _limit("Vertices, indices or instances in a draw", 1 << 30)
+MAX_BUFFER_BYTES = _limit("Bytes in a raw buffer", 1 << 31)
+MAX_SORTED_BYTES = _limit('Bytes of visible geometry in a pass with order="depth"', 1 << 31)
 MAX_PRIMITIVES = _limit("Primitives in a pass, with every instance counted", 1 << 40)
 MAX_POINT_SIZE = _limit("Pixels across a point; a larger one is clamped", 4096)
 MAX_THREADS = _limit("Threads in a pass", 256)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from operator import index
 from typing import Any
 
@@ -13,15 +14,20 @@ from numpy.typing import ArrayLike
 from softrhi.device.arrays import as_numbers
 from softrhi.device.buffer import Buffer
 from softrhi.device.pipeline import Pipeline
+from softrhi.device.raw_buffer import BufferView, RawBuffer
 from softrhi.device.recording import Recording
 from softrhi.device.shader_inputs import bind_uniforms
+from softrhi.device.spans import OutOfRange, Spans, indirect_draws
 from softrhi.device.vertex_inputs import VertexInputs
 from softrhi.errors import ValidationError
 from softrhi.limits import MAX_ELEMENTS, MAX_SIZE
 from softrhi.pipeline.linking import pack_call
-from softrhi.state.values import instance, integer, number
+from softrhi.state.values import flag, instance, integer, number
 
-Arrays = Mapping[str, ArrayLike | Buffer]
+Source = ArrayLike | Buffer | BufferView
+Arrays = Mapping[str, Source]
+
+_NOTHING: Arrays = {}
 
 
 class OcclusionQuery:
@@ -42,12 +48,7 @@ class Commands:
 
     def __init__(self, recording: Recording) -> None:
         self._open: Recording | None = recording
-        self._last: tuple[object, object, object, int] = (
-            None,
-            None,
-            None,
-            0,
-        )  # what `_repeat` last recorded
+        self._last: tuple[Any, ...] = (None, None, None, 0)  # of the last usual draw
         self._queries: list[OcclusionQuery] = []
 
     def _recording(self, call: str) -> Recording:
@@ -64,80 +65,109 @@ class Commands:
         self,
         pipeline: Pipeline,
         attributes: Arrays | None = None,
-        indices: ArrayLike | Buffer | None = None,
+        indices: Source | None = None,
         uniforms: Mapping[str, Any] | None = None,
         *,
         first: ArrayLike = 0,
         count: ArrayLike | None = None,
         instances: int | None = None,
         instance_attributes: Arrays | None = None,
+        base_vertex: int = 0,
+        first_instance: int = 0,
+        primitive_restart: bool = False,
     ) -> None:
         """Draw `count` indices from `first`, or vertices if there are no indices.
 
-        Arrays for `first` and `count` make many draws in one call. `instances` defaults to the
-        length of the instance attributes, or to 1.
+        Arrays for `first` and `count` make many draws in one call. `instances` defaults to the rest
+        of the instance attributes, or to 1. `base_vertex` is added to each index. With
+        `primitive_restart`, an index with every bit set starts a new strip.
         """
         recording = self._open or self._recording("draw")
-        if instances is None is instance_attributes and self._repeat(
-            recording, pipeline, attributes, indices, uniforms, first, count
-        ):
-            return
-        instance("draw: pipeline", pipeline, Pipeline)
-        inputs = VertexInputs(pipeline, attributes, indices, instance_attributes)
-        arguments, textures = bind_uniforms(pipeline, uniforms, recording.held)
-        state = recording.state(pipeline, textures, inputs.per_instance)
-        if spans := inputs.spans(first, count, instances):
-            bindings, index_address = inputs.bind(spans, recording.held)
-            offset = recording.offset_of(state + bindings + arguments, pipeline)
-            recording.calls += spans.as_calls(offset, index_address)
 
-    def _repeat(
-        self,
-        recording: Recording,
-        pipeline: Pipeline,
-        attributes: Any,
-        indices: Any,
-        uniforms: Any,
-        first: Any,
-        count: Any,
-    ) -> bool:
-        """Record the usual draw, one range of buffers, or give False.
-
-        Programs make thousands of these in a frame, so the pipeline remembers the buffers that it
-        has checked.
-        """
+        # Programs make thousands of draws of one range of buffers in a frame. So the pipeline
+        # remembers the buffers that it has checked.
         try:
-            buffers, key = [*attributes.values()], [indices is None or indices._token, *attributes]
+            by_name = _NOTHING if attributes is None else attributes
+            buffers: list[Any] = [*by_name.values()]
+            key = [indices is None or indices._token, *by_name]  # type: ignore[union-attr]
+            if instance_attributes is not None:
+                buffers += instance_attributes.values()
+                key += None, *instance_attributes
             for buffer in buffers:
                 key.append(buffer._token)
-            uploaded = pipeline._uploaded.get(tokens := tuple(key)) or pipeline._uploaded.remember(
-                tokens, VertexInputs(pipeline, attributes, indices, None).uploaded()
+            known: Any = pipeline._uploaded.get(
+                tokens := tuple(key)
+            ) or pipeline._uploaded.remember(
+                tokens, VertexInputs(pipeline, attributes, indices, instance_attributes).uploaded()
             )
-            if uploaded is None:
-                return False
-            end, is_whole, bindings, index_address = uploaded
-            first = index(first)
-            count = end - first if count is None and is_whole else index(count)
-        except (AttributeError, TypeError):  # the long way handles it, or says what is wrong
-            return False
-        if not 0 <= first <= first + count <= end:
-            return False
-        last_pipeline, last_uploaded, last_dynamic, offset = self._last
-        if uploaded is not last_uploaded:
+            end, is_whole, shared, bindings, layout, has_views, _ = known
+            start = index(first)  # type: ignore[arg-type]
+            length = end - start if count is None and is_whole else index(count)  # type: ignore[arg-type]
+            if not (instances is None is instance_attributes) or base_vertex or first_instance:
+                shared = known.placed(instances, first_instance, base_vertex)
+            is_usual = shared and primitive_restart is False and 0 <= start <= start + length <= end
+        except (AttributeError, TypeError, ValueError):  # the long way says what is wrong
+            is_usual = False
+
+        if not is_usual:
+            instance("draw: pipeline", pipeline, Pipeline)
+            inputs = VertexInputs(pipeline, attributes, indices, instance_attributes)
+            inputs.place(instances, first_instance, base_vertex)
+            spans = inputs.spans(first, count, flag("draw: primitive_restart", primitive_restart))
+            _record(recording, pipeline, uniforms, inputs, spans)
+            return
+
+        last_pipeline, last_known, last_dynamic, offset = self._last
+        if known is not last_known:
             recording.held += buffers, indices
+            if has_views:
+                for view in (*buffers, indices):
+                    if isinstance(view, BufferView):
+                        view._bound(recording.held)
         if (
             pipeline._takes_uniforms
             or pipeline is not last_pipeline
-            or uploaded is not last_uploaded
+            or known is not last_known
             or recording.dynamic is not last_dynamic
         ):
             arguments, textures = bind_uniforms(pipeline, uniforms, recording.held)
-            offset = recording.offset_of(
-                recording.state(pipeline, textures, ()) + bindings + arguments, pipeline
-            )
-            self._last = pipeline, uploaded, recording.dynamic, offset
-        recording.calls += pack_call(offset, index_address, first, count, 1)
-        return True
+            state = recording.state(pipeline, textures, layout)
+            offset = recording.offset_of(state + bindings + arguments, pipeline)
+            self._last = pipeline, known, recording.dynamic, offset
+        recording.calls += pack_call(offset, start, length, shared)
+
+    def draw_indirect(
+        self,
+        pipeline: Pipeline,
+        arguments: RawBuffer | BufferView,
+        attributes: Arrays | None = None,
+        indices: Source | None = None,
+        uniforms: Mapping[str, Any] | None = None,
+        *,
+        draws: int = 1,
+        instance_attributes: Arrays | None = None,
+        primitive_restart: bool = False,
+    ) -> None:
+        """Draw with numbers that lie in a raw buffer, in WebGPU's layout.
+
+        Each of the `draws` is the 32-bit words count, instances, first, base_vertex if there are
+        indices, and first_instance. One that reaches past its indices or attributes is skipped.
+        """
+        self._recording("draw_indirect")
+        draw = partial(
+            self.draw,
+            pipeline,
+            attributes,
+            indices,
+            uniforms,
+            instance_attributes=instance_attributes,
+            primitive_restart=primitive_restart,
+        )
+        for numbers in indirect_draws(arguments, indices is not None, draws):
+            try:
+                draw(**numbers)
+            except OutOfRange:
+                draw(count=0, instances=0)
 
     def execute(self, commands: CommandList) -> None:
         """Draw all of a command list. It has its own viewport, scissor, constant and reference."""
@@ -150,8 +180,6 @@ class Commands:
                 f"execute: the command list is for {recorded.size} pixels and {recorded.context}, "
                 f"but this is for {recording.size} and {recording.context}"
             )
-        if recording.dynamic.query:
-            raise ValidationError("execute: an occlusion query cannot count a command list")
         recording.include(recorded)
 
     def set_viewport(
@@ -208,6 +236,21 @@ class Commands:
             yield query
         finally:
             recording.change(query=0)
+
+
+def _record(
+    recording: Recording,
+    pipeline: Pipeline,
+    uniforms: Any,
+    inputs: VertexInputs,
+    spans: Spans | None,
+) -> None:
+    """A draw of nothing leaves a call too, so that a capture can number the draws."""
+    arguments, textures = bind_uniforms(pipeline, uniforms, recording.held)
+    state = recording.state(pipeline, textures, inputs.layout)
+    bindings, shared = inputs.bind(spans, recording.held) if spans else (b"", b"")
+    offset = recording.offset_of(state + bindings + arguments, pipeline)
+    recording.calls += spans.as_calls(offset, shared) if spans else pack_call(offset, 0, 0, shared)
 
 
 class CommandList:

@@ -13,6 +13,7 @@ from softrhi.device.buffer import Buffer
 from softrhi.device.commands import CommandList
 from softrhi.device.merger import Merger
 from softrhi.device.pipeline import Description, Pipeline, program_of
+from softrhi.device.raw_buffer import RawBuffer, copy_buffer
 from softrhi.device.recording import Recording
 from softrhi.device.render_pass import RenderPass
 from softrhi.device.stats import Stats
@@ -108,6 +109,21 @@ class Device:
     def create_buffer(self, array: ArrayLike) -> Buffer:
         """Upload an array once. The buffer goes wherever a draw takes an array."""
         return Buffer(array)
+
+    def create_raw_buffer(self, contents: Any) -> RawBuffer:
+        """Bytes that can change: a number of zeros, or a copy of bytes or of an array."""
+        return RawBuffer(contents)
+
+    def copy_buffer(
+        self,
+        source: RawBuffer,
+        source_offset: int,
+        destination: RawBuffer,
+        destination_offset: int,
+        size: int | None = None,
+    ) -> None:
+        """Copy bytes between raw buffers, or within one. `size` defaults to the source's rest."""
+        copy_buffer(source, source_offset, destination, destination_offset, size)
 
     def create_texture(
         self,

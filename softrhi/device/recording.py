@@ -5,14 +5,17 @@ from typing import Any
 
 from softrhi.device.merger import Merger
 from softrhi.device.pipeline import Pipeline
-from softrhi.device.variant import DrawContext, DynamicState, PassContext
+from softrhi.device.variant import DrawContext, DynamicState, InputLayout, PassContext
 from softrhi.errors import ValidationError
 from softrhi.jit.launch import Launcher
-from softrhi.jit.memory import ALIGNMENT, start_of
+from softrhi.jit.memory import ALIGNMENT, start_of, structure
 from softrhi.limits import MAX_PRIMITIVES
+from softrhi.merger.records import DRAW
 from softrhi.pipeline.batches import LoopOverrun, Meter, RecordedPass, run_pass
 from softrhi.pipeline.linking import CALL, link_calls
 from softrhi.raster.records import RANGE
+
+_Draw = structure(DRAW)
 
 FindMerger = Callable[[Pipeline, PassContext, DrawContext], Merger]
 
@@ -36,12 +39,12 @@ class Recording:
         self.dynamic = self.dynamic._replace(**dynamic)
         self._states.clear()
 
-    def state(self, pipeline: Pipeline, textures: Any, per_instance: tuple[str, ...]) -> bytes:
+    def state(self, pipeline: Pipeline, textures: Any, inputs: InputLayout) -> bytes:
         """The record for a draw, up to its arguments. This compiles whatever is new."""
-        key = pipeline, textures, per_instance
+        key = pipeline, textures, inputs
         state = self._states.get(key)
         if state is None:
-            merger = self._find(pipeline, self.context, DrawContext(textures, per_instance))
+            merger = self._find(pipeline, self.context, DrawContext(textures, inputs))
             self._mergers.add(merger)
             pipeline._last_drawn = merger
             state = self._states[key] = merger.record(self.dynamic)
@@ -63,7 +66,13 @@ class Recording:
         self.held.append(other.held)
         self._mergers |= other._mergers
         self.calls = bytearray()
-        self._parts += [*other._parts, (self.calls, self._draws, self._pipelines)]
+        for calls, draws, pipelines in other._parts:
+            if self.dynamic.query:
+                draws = bytearray(draws)
+                for offset in pipelines:
+                    _Draw.from_buffer(draws, offset).query = self.dynamic.query
+            self._parts.append((calls, draws, pipelines))
+        self._parts.append((self.calls, self._draws, self._pipelines))
 
     def _promote(self) -> None:
         for merger in self._mergers:

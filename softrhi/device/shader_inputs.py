@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from softrhi.device.buffer import Buffer, check_elements
+from softrhi.device.buffer_inputs import bind_buffer
 from softrhi.device.pipeline import Pipeline
 from softrhi.device.target import RenderTarget, SampledTarget
 from softrhi.device.texture import Texture
@@ -54,12 +54,10 @@ def bind_uniforms(
                     value = value.with_sampler(uniforms[field.use.sampler])
                 value = _texture(what, field, value)
                 keys.append(value._key)
+                held.append(value)
                 arguments += pack_binding(value._descriptor_address, 0)
             else:
-                value = value if isinstance(value, Buffer) else Buffer(value, what)
-                check_elements(what, value, field)
-                arguments += pack_binding(value._address_as(what, field.dtype), len(value))
-            held.append(value)
+                arguments += bind_buffer(what, field, value, held)
         if program.uniforms:
             arguments += pack(uniforms)
         textures.append(tuple(keys))

@@ -6,10 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from softrhi.device.arrays import Array, as_numbers
+from softrhi.device.raw_buffer import as_bytes
 from softrhi.errors import ArgumentTypeError, ValidationError
+from softrhi.jit.lanes import I32, U32
+from softrhi.jit.memory import record_type
 from softrhi.limits import MAX_ELEMENTS
 from softrhi.pipeline.linking import CALL, pack_call
 from softrhi.state.values import integer
+
+_ARGUMENTS = record_type(count=U32, instances=U32, first=U32, first_instance=U32)
+_INDEXED_ARGUMENTS = record_type(
+    count=U32, instances=U32, first=U32, base_vertex=I32, first_instance=U32
+)
+
+
+class OutOfRange(ValidationError):
+    """A draw reaches past its indices, vertices or instances."""
 
 
 class Spans(NamedTuple):
@@ -17,17 +29,24 @@ class Spans(NamedTuple):
 
     first: Any
     count: Any
-    instances: int
     start: int  # of them all
     end: int
+    parts: Any = 0  # where each was in the caller's arrays
 
-    def as_calls(self, draw_offset: int, index_address: int) -> bytes:
-        values = draw_offset, index_address, self.first, self.count, self.instances
+    @classmethod
+    def of(cls, firsts: Array, counts: Array, parts: Array) -> "Spans | None":
+        """Those that are not empty."""
+        firsts, counts, parts = (each[counts > 0] for each in (firsts, counts, parts))
+        if not len(firsts):
+            return None
+        return cls(firsts, counts, int(firsts.min()), int((firsts + counts).max()), parts)
+
+    def as_calls(self, draw_offset: int, shared: bytes) -> bytes:
         if isinstance(self.first, int):
-            return pack_call(*values)
-        calls = np.empty(len(self.first), CALL)
-        for name, value in zip(CALL.names or (), values, strict=True):
-            calls[name] = value
+            return pack_call(draw_offset, self.first, self.count, shared)
+        calls = np.frombuffer(pack_call(draw_offset, 0, 0, shared), CALL).repeat(len(self.first))
+        calls["first"], calls["count"], calls["part"] = self.first, self.count, self.parts
+        calls["follows"][1:] = True
         return calls.tobytes()
 
     def used(self) -> Array:
@@ -52,9 +71,21 @@ def _counts(name: str, value: object) -> Any:
     return counts.astype(np.int64) if counts.ndim else int(counts)
 
 
-def find_spans(
-    first: object, count: object, instances: int, default_end: Callable[[], int]
-) -> Spans | None:
+def indirect_draws(arguments: object, is_indexed: bool, draws: object) -> list[dict[str, Any]]:
+    """The keywords of `draw` that the bytes stand for."""
+    record = _INDEXED_ARGUMENTS if is_indexed else _ARGUMENTS
+    data = as_bytes("draw_indirect: arguments", arguments)
+    needed = record.itemsize * integer("draw_indirect: draws", draws, 0, MAX_ELEMENTS)
+    if len(data) < needed:
+        raise ValidationError(
+            f"draw_indirect: it needs {needed} bytes of arguments, not {len(data)}"
+        )
+    rows = data[:needed].view(record).copy()
+    rows[np.maximum(rows["count"], rows["first"]) > MAX_ELEMENTS] = 0  # out of any range
+    return [dict(zip(record.names or (), row, strict=True)) for row in rows.tolist()]
+
+
+def find_spans(first: object, count: object, default_end: Callable[[], int]) -> Spans | None:
     """None if the draw covers nothing."""
     firsts = _counts("first", first)
     if count is None:
@@ -64,12 +95,8 @@ def find_spans(
         count = end - firsts
     counts = _counts("count", count)
     if isinstance(firsts, int) and isinstance(counts, int):
-        spans = Spans(firsts, counts, instances, firsts, firsts + counts)
-        return spans if counts and instances else None
+        return Spans(firsts, counts, firsts, firsts + counts) if counts else None
     if np.ndim(firsts) == np.ndim(counts) and len(firsts) != len(counts):
         raise ValidationError(f"draw: first has {len(firsts)} entries, but count has {len(counts)}")
     firsts, counts = np.broadcast_arrays(firsts, counts)
-    firsts, counts = firsts[counts > 0], counts[counts > 0]
-    if not (len(firsts) and instances):
-        return None
-    return Spans(firsts, counts, instances, int(firsts.min()), int((firsts + counts).max()))
+    return Spans.of(firsts, counts, np.arange(len(firsts)))

@@ -44,11 +44,19 @@ class PassContext(NamedTuple):
     keeps_stats: bool
 
 
+class InputLayout(NamedTuple):
+    """How a draw's attributes and indices are laid out."""
+
+    per_instance: tuple[str, ...] = ()
+    formats: tuple[tuple[str, str], ...] = ()  # of the attributes that are views, by name
+    lists_strips: bool = False  # the strips have been turned into a list
+
+
 class DrawContext(NamedTuple):
     """What it takes from a draw."""
 
     textures: tuple[tuple[TextureKey, ...], ...]  # of each stage
-    per_instance: tuple[str, ...]
+    inputs: InputLayout
 
 
 class DynamicState(NamedTuple):
@@ -123,7 +131,13 @@ class Variant:
         biases = description.rasterizer.depth_bias, description.rasterizer.depth_bias_slope_scale
         is_biased = any(biases) and shape.has_faces and depth is not None
         varyings = VaryingLayout.of(description.fragment, shape is Shape.POINT)
-        vertex_key = VertexKey(description.vertex, draw.textures[0], draw.per_instance, varyings)
+        vertex_key = VertexKey(
+            description.vertex,
+            draw.textures[0],
+            draw.inputs.per_instance,
+            draw.inputs.formats,
+            varyings,
+        )
         self.geometry_routines = {
             "shade_vertices": shade_vertices(key=vertex_key),
             "cull": cull(shape=shape, samples=samples),
@@ -155,6 +169,8 @@ class Variant:
             fragment_arguments=DRAW.itemsize + vertex_argument_bytes(description.vertex),
         )
         self._set_geometry(self._template.geometry, shape, varyings)
+        if draw.inputs.lists_strips:
+            self._template.geometry.step = description.topology.corners
         if depth and is_biased:
             self._set_bias(self._template.geometry, depth, context.reversed_z)
         self._last: tuple[DynamicState | None, Any] = (None, None)

@@ -1,50 +1,56 @@
 """A draw's attributes and indices. An index that got past these checks would be a native crash."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from operator import index
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
 from softrhi.device.arrays import Array, as_numbers
-from softrhi.device.buffer import Buffer, check_elements
+from softrhi.device.attributes import Attribute, common_length
+from softrhi.device.buffer import Buffer
 from softrhi.device.pipeline import Pipeline
-from softrhi.device.spans import Spans, find_spans
+from softrhi.device.raw_buffer import BufferView, RawBuffer
+from softrhi.device.restart import as_list, cut_value
+from softrhi.device.spans import OutOfRange, Spans, find_spans
+from softrhi.device.variant import InputLayout
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.jit.lanes import U32
 from softrhi.limits import MAX_ELEMENTS
-from softrhi.pipeline.arguments import pack_binding
-from softrhi.shader.program import Field
+from softrhi.pipeline.linking import pack_shared
 from softrhi.state.values import integer
 
-
-def _checked(what: str, value: object) -> Buffer | Array:
-    return value if isinstance(value, Buffer) else as_numbers(what, value)
+_LAST_WORD, _SIGN = (1 << 32) - 1, 1 << 31
 
 
-class _Attribute(NamedTuple):
-    field: Field
-    source: Buffer | Array
-    what: str
+class Reach(NamedTuple):
+    """How far checked buffers let a draw move."""
 
-    def binding(self, start: int, end: int, held: list[object]) -> bytes:
-        """Of a plain array, just the rows from `start` to `end` are copied."""
-        buffer, field = self.source, self.field
-        if isinstance(buffer, Buffer):
-            start = 0
-        else:
-            buffer = Buffer(buffer[start:end], self.what)
-        held.append(buffer)
-        address = buffer._address_as(self.what, field.dtype)
-        return pack_binding(address - 4 * field.components * start, 0)
+    indices: tuple[int, int]  # their address and width
+    base_vertices: range
+    instance_rows: int
 
 
 class Uploaded(NamedTuple):
-    """Inputs that are all buffers, checked once for every draw that ends by `end`."""
+    """Inputs that are all buffers or views, checked once for every draw that ends by `end`."""
 
     end: int
     is_whole: bool  # whether a draw without a `count` ends there too
+    shared: bytes  # the SHARED record for one instance
     bindings: bytes
-    index_address: int
+    layout: InputLayout
+    has_views: bool
+    reach: Reach
+
+    def placed(self, instances: Any, first_instance: Any, base_vertex: Any) -> bytes | None:
+        """The SHARED record for other instances or vertices, if the checks hold for them."""
+        indices, base_vertices, rows = self.reach
+        if instances is None and not self.layout.per_instance:
+            instances = 1
+        count, first, base = index(instances), index(first_instance), index(base_vertex)
+        if base in base_vertices and 0 <= first <= first + count <= rows:
+            return pack_shared(*indices, count, first, base)
+        return None
 
 
 class VertexInputs:
@@ -63,127 +69,197 @@ class VertexInputs:
                 )
         by_vertex, by_instance = attributes or {}, instance_attributes or {}
         program, topology = pipeline._description.vertex, pipeline.topology
-        self._step = topology.step
-        self._all: list[_Attribute] = []
+        self._topology = topology
+        self._all: list[Attribute] = []
         for field in program.inputs:
             what = f'draw: attribute "{field.name}"'
             if (field.name in by_vertex) == (field.name in by_instance):
                 names = ", ".join(f'"{name}"' for name in (*by_vertex, *by_instance)) or "none"
                 problem = "is given twice" if field.name in by_vertex else "is missing"
                 raise ValidationError(f"{what} of `{program.name}` {problem}; the draw has {names}")
-            source = _checked(
-                what, (by_vertex if field.name in by_vertex else by_instance)[field.name]
-            )
-            check_elements(what, source, field)
-            self._all.append(_Attribute(field, source, what))
+            given = (by_vertex if field.name in by_vertex else by_instance)[field.name]
+            self._all.append(Attribute.checked(what, field, given))
         self._by_vertex = [each for each in self._all if each.field.name in by_vertex]
         self._by_instance = [each for each in self._all if each.field.name in by_instance]
-        self.per_instance = tuple(each.field.name for each in self._by_instance)
+        self._unguarded = [each for each in self._by_vertex if not each.format]
+        self.layout = InputLayout(
+            tuple([each.field.name for each in self._by_instance]),
+            tuple([(each.field.name, each.format) for each in self._all if each.format]),
+        )
         self._indices = None if indices is None else self._checked_indices(indices)
+        self._instances, self._first_instance, self._base_vertex = 1, 0, 0
 
-    def _checked_indices(self, given: object) -> Buffer | Array:
-        indices = _checked("draw: indices", given)
+    def _checked_indices(self, given: object) -> Buffer | BufferView | Array:
+        if isinstance(given, BufferView | RawBuffer):
+            if not _is_index_view(given):
+                raise ValidationError(
+                    f'draw: indices must be a packed and aligned view of "uint16" or "uint32", '
+                    f"not {given}"
+                )
+            return _index_array(given) if self._unguarded else given
+        indices = given if isinstance(given, Buffer) else as_numbers("draw: indices", given)
         if indices.dtype.kind not in "iu" and indices.size:
             raise ArgumentTypeError(f"draw: indices must be integers, not {indices.dtype}")
-        if not indices.shape or indices.shape[1:] not in ((), (self._step,)):
+        step = self._topology.step
+        if not indices.shape or indices.shape[1:] not in ((), (step,)):
             raise ValidationError(
-                f"draw: indices must be flat or (n, {self._step}), not of shape {indices.shape}"
+                f"draw: indices must be flat or (n, {step}), not of shape {indices.shape}"
             )
         return indices
 
     def _default_end(self) -> int:
         """Where a draw without a `count` ends."""
         if self._indices is not None:
-            return self._indices.size
-        if not self._by_vertex:
+            return (
+                len(self._indices) if isinstance(self._indices, BufferView) else self._indices.size
+            )
+        end = common_length(self._by_vertex, "vertices")
+        if end is None:
             raise ValidationError("draw: without attributes or indices, `count` is needed")
-        return _common_length(self._by_vertex, "vertices")
+        return end
 
-    def spans(self, first: object, count: object, instances: object) -> Spans | None:
+    def place(self, instances: object, first_instance: object, base_vertex: object) -> None:
+        self._first_instance = first = integer(
+            "draw: first_instance", first_instance, 0, _LAST_WORD
+        )
+        self._base_vertex = integer("draw: base_vertex", base_vertex, -_SIGN, _SIGN - 1)
+        if self._base_vertex and self._indices is None:
+            raise ValidationError("draw: base_vertex needs indices; without them, use `first`")
         if instances is None:
-            instances = _common_length(self._by_instance, "instances") if self._by_instance else 1
-        repeats = integer("draw: instances", instances, 0, MAX_ELEMENTS)
-        return find_spans(first, count, repeats, self._default_end)
+            rows = common_length(self._by_instance, "instances")
+            if rows is not None and first > rows:
+                raise OutOfRange(f"draw: first_instance is {first}, past the {rows} instances")
+            instances = 1 if rows is None else rows - first
+        self._instances = integer("draw: instances", instances, 0, MAX_ELEMENTS)
+
+    def spans(self, first: object, count: object, restarts: bool) -> Spans | None:
+        spans = find_spans(first, count, self._default_end)
+        if spans is None or not self._instances:
+            return None
+        if self._indices is None:
+            return spans
+        if spans.end > (size := self._default_end()):
+            raise OutOfRange(f"draw: first + count is {spans.end}, past the {size} indices")
+        is_strip = self._topology.step < self._topology.corners
+        return self._without_cuts(self._indices, spans) if restarts and is_strip else spans
+
+    def _without_cuts(self, indices: Buffer | BufferView | Array, spans: Spans) -> Spans | None:
+        array = _index_array(indices)
+        cut = cut_value((indices if isinstance(indices, Buffer) else array).dtype)
+        used = _flat_slice(array, spans.start, spans.end)
+        if not (used == cut).any():
+            return spans
+        firsts, counts, parts = np.atleast_1d(spans.first - spans.start, spans.count, spans.parts)
+        pieces = (used[first : first + count] for first, count in zip(firsts, counts, strict=True))
+        lists = [as_list(piece, cut, self._topology.corners) for piece in pieces]
+        counts = np.array([len(each) for each in lists])
+        integer(
+            "draw: the number of indices, with the strips as a list,", counts.sum(), 0, MAX_ELEMENTS
+        )
+        self._indices, self.layout = np.concatenate(lists), self.layout._replace(lists_strips=True)
+        return Spans.of(counts.cumsum() - counts, counts, parts)
 
     def uploaded(self) -> Uploaded | None:
-        """For inputs that are all buffers, unless some index is out of range."""
-        indices, lengths = self._indices, {len(each.source) for each in self._all}
-        end, is_whole = min([MAX_ELEMENTS, *lengths]), len(lengths) == 1
-        if isinstance(indices, Buffer):
-            if indices._lowest < 0 or indices._highest >= end:
+        """For inputs that are all buffers or views, unless their indices need a look each time."""
+        indices, lengths = self._indices, {len(each.source) for each in self._by_vertex}
+        end, is_whole, base_vertices = min([MAX_ELEMENTS, *lengths]), len(lengths) == 1, range(1)
+        is_whole &= end < MAX_ELEMENTS
+        if indices is not None:
+            end, is_whole, base_vertices = self._default_end(), True, range(-_SIGN, _SIGN)
+            if isinstance(indices, np.ndarray):
                 return None
-            end, is_whole = indices.size, True
-        if not 0 < end < MAX_ELEMENTS:
+            if isinstance(indices, Buffer):
+                if not indices._fits(U32):
+                    return None
+                if self._unguarded:
+                    vertices = min(MAX_ELEMENTS, *(len(each.source) for each in self._unguarded))
+                    base_vertices = range(-indices._lowest, vertices - indices._highest)
+        rows = min([MAX_ELEMENTS, *(len(each.source) for each in self._by_instance)])
+        if not (0 < end <= MAX_ELEMENTS and 0 in base_vertices and rows):
             return None
-        return Uploaded(end, is_whole, *self.bind(Spans(0, end, 1, 0, end), []))
+        bindings, found = self._bound(Spans(0, end, 0, end), [])
+        has_views = bool(self.layout.formats) or isinstance(indices, BufferView)
+        reach = Reach(found, base_vertices, rows)
+        return Uploaded(
+            end, is_whole, pack_shared(*found, 1, 0, 0), bindings, self.layout, has_views, reach
+        )
 
-    def bind(self, spans: Spans, held: list[object]) -> tuple[bytes, int]:
-        """The attributes' bindings, and the indices' address."""
+    def bind(self, spans: Spans, held: list[object]) -> tuple[bytes, bytes]:
+        """The attributes' bindings, and the calls' SHARED record."""
+        bindings, indices = self._bound(spans, held)
+        placed = self._instances, self._first_instance, self._base_vertex
+        return bindings, pack_shared(*indices, *placed)
+
+    def _bound(self, spans: Spans, held: list[object]) -> tuple[bytes, tuple[int, int]]:
+        indices, vertices = (0, 0), (spans.start, spans.end)
         if self._indices is None:
-            index_address, lowest, highest = 0, spans.start, spans.end - 1
             for each in self._by_vertex:
-                _check_length(each, "first + count", spans.end, "vertices")
+                each.check_length("first + count", spans.end, "vertices")
+        elif isinstance(self._indices, BufferView):
+            indices = self._indices._bound(held), self._indices._stride
         else:
-            index_address, lowest, highest = self._bind_indices(self._indices, spans, held)
+            address, vertices = self._bind_indices(self._indices, spans, held)
+            indices = address, 4
+        instances = self._first_instance, self._first_instance + self._instances
+        name = "first_instance + instances" if self._first_instance else "instances"
         for each in self._by_instance:
-            _check_length(each, "instances", spans.instances, "rows")
-        rows = {False: (lowest, highest + 1), True: (0, spans.instances)}
-        bindings = [a.binding(*rows[a.field.name in self.per_instance], held) for a in self._all]
-        return b"".join(bindings), index_address
+            each.check_length(name, instances[1], "rows")
+        per_instance = self.layout.per_instance
+        bindings = [
+            each.binding(*(instances if each.field.name in per_instance else vertices), held)
+            for each in self._all
+        ]
+        return b"".join(bindings), indices
 
     def _bind_indices(
         self, indices: Buffer | Array, spans: Spans, held: list[object]
-    ) -> tuple[int, int, int]:
-        """Their address, and the lowest and highest that the draw uses."""
+    ) -> tuple[int, tuple[int, int]]:
+        """Their address, and the range of vertices that the draw uses."""
         start, end = spans.start, spans.end
-        if end > indices.size:
-            raise ValidationError(f"draw: first + count is {end}, past the {indices.size} indices")
-        shortest = min(self._by_vertex, key=lambda each: len(each.source), default=None)
-        vertices = 1 << 32 if shortest is None else len(shortest.source)
-        all_uploaded = all(isinstance(each.source, Buffer) for each in self._by_vertex)
+        shortest = min(self._unguarded, key=lambda each: len(each.source), default=None)
+        base = self._base_vertex if shortest else 0
+        low, high = (
+            max(-base, 0),
+            min(len(shortest.source) - base, 1 << 32) if shortest else 1 << 32,
+        )
+        all_uploaded = all(isinstance(each.source, Buffer) for each in self._unguarded)
         if isinstance(indices, Buffer) and (
             end - start == indices.size
-            or (all_uploaded and 0 <= indices._lowest <= indices._highest < vertices)
+            or (all_uploaded and low <= indices._lowest <= indices._highest < high)
         ):
             buffer, start = indices, 0
         else:
-            array = indices._array if isinstance(indices, Buffer) else indices
-            buffer = Buffer(_flat_slice(array, start, end), "draw: indices")
-        if buffer._lowest < 0 or buffer._highest >= vertices:
+            buffer = Buffer(_flat_slice(_index_array(indices), start, end), "draw: indices")
+        if buffer._lowest < low or buffer._highest >= high:
             # Indices between the spans of a multi-draw are never read, so they may be anything.
             values, used = buffer._array.reshape(-1), spans.used()
-            for position in np.flatnonzero(used & ((values < 0) | (values >= vertices)))[:1]:
-                name = shortest and shortest.field.name
-                limit = f'the {vertices} vertices of attribute "{name}"' if name else "32 bits"
-                raise ValidationError(
-                    f"draw: index {values[position]} at position {start + position} "
-                    f"is {'negative' if values[position] < 0 else f'past {limit}'}"
+            for position in np.flatnonzero(used & ((values < low) | (values >= high)))[:1]:
+                limit = shortest.extent("vertices") if shortest else "32 bits"
+                raise OutOfRange(
+                    f"draw: index {values[position]} at position {start + position}"
+                    f"{f', plus base_vertex {base},' if base else ''} "
+                    f"is {'negative' if values[position] < low else f'past {limit}'}"
                 )
             buffer = Buffer(np.where(used, values, values[0]))
         held.append(buffer)
-        return buffer._address_as("draw: indices", U32) - 4 * start, buffer._lowest, buffer._highest
+        address = buffer._address_as("draw: indices", U32) - 4 * start
+        return address, (buffer._lowest + base, buffer._highest + base + 1)
+
+
+def _is_index_view(view: BufferView | RawBuffer) -> TypeGuard[BufferView]:
+    if not isinstance(view, BufferView):
+        return False
+    is_packed = (view.format, view._stride) in (("uint16", 2), ("uint32", 4))
+    return is_packed and view._offset % view._stride == 0
+
+
+def _index_array(indices: Buffer | BufferView | Array) -> Array:
+    if isinstance(indices, BufferView):
+        return indices._bytes[: len(indices) * indices._stride].view(indices.format)
+    return indices._array if isinstance(indices, Buffer) else indices
 
 
 def _flat_slice(array: Array, start: int, end: int) -> Array:
     """Rows are cut out first, since flattening a strided array would copy all of it."""
     width = array.size // len(array)
     return array[start // width : -(-end // width)].reshape(-1)[start % width :][: end - start]
-
-
-def _common_length(attributes: list[_Attribute], unit: str) -> int:
-    first, *others = attributes
-    for other in others:
-        if len(other.source) != len(first.source):
-            raise ValidationError(
-                f"{other.what} has {len(other.source)} {unit}, "
-                f'but "{first.field.name}" has {len(first.source)}'
-            )
-    return len(first.source)
-
-
-def _check_length(attribute: _Attribute, name: str, needed: int, unit: str) -> None:
-    if needed > len(attribute.source):
-        raise ValidationError(
-            f"draw: {name} is {needed}, past the {len(attribute.source)} {unit} "
-            f'of attribute "{attribute.field.name}"'
-        )

@@ -13,6 +13,9 @@ from softrhi.texel.sampling import SampledTexture, TextureKey
 BINDING = record_type(address=I64, length=I64)  # only a buffer resource needs the length
 pack_binding = struct.Struct("=qq").pack
 
+STRIDED_BINDING = record_type(address=I64, rows=U32, stride=U32)  # in its place, for a view
+pack_strided_binding = struct.Struct("=qII").pack
+
 
 def vertex_argument_bytes(program: Program) -> int:
     bindings = len(program.inputs) + len(program.resources)

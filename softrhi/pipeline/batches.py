@@ -14,6 +14,7 @@ from softrhi.jit.launch import Launcher
 from softrhi.jit.memory import ALIGNMENT, address_of, aligned_bytes, structure
 from softrhi.jit.routines import Routine, kernel
 from softrhi.jit.work_queue import claim
+from softrhi.limits import MAX_SORTED_BYTES
 from softrhi.merger.records import KEPT_FRAGMENTS, SORT_SCRATCH, TILE_JOB, TILE_SCRATCH
 from softrhi.raster.records import (
     BATCH_CHUNKS,
@@ -137,8 +138,10 @@ def _bin(launcher: Launcher, recorded: RecordedPass, tile_job: Any, start: int, 
     bins_words = 2 * tile_job.tiles
     limit_words = 3 * (room + bins_words)
     share_words = limit_words + bins_words * PAGE.itemsize // 4 + _CLIPPED_WORDS
-    if share_words > _ARENA_WORDS:
-        raise OutOfMemoryError('a pass with order="depth" has more than 2 GiB of geometry')
+    if 4 * room > MAX_SORTED_BYTES or share_words > _ARENA_WORDS:
+        raise OutOfMemoryError(
+            f'a pass with order="depth" has more than {MAX_SORTED_BYTES >> 30} GiB of geometry'
+        )
     workers = min(launcher.workers(chunks, 1), _ARENA_WORDS // share_words)
     job = _GeometryJob(
         ranges=recorded.ranges,

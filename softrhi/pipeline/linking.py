@@ -3,14 +3,23 @@
 import struct
 
 from softrhi.jit.flow import Variable, count_up
-from softrhi.jit.lanes import I64, Value, maximum, minimum
+from softrhi.jit.lanes import I32, I64, U32, Value, maximum, minimum
 from softrhi.jit.memory import Record, record_type
 from softrhi.jit.routines import routine
 from softrhi.limits import MAX_PRIMITIVES
 from softrhi.raster.records import GEOMETRY_STATE, RANGE
 
-CALL = record_type(draw_offset=I64, indices=I64, first=I64, count=I64, instances=I64)
-pack_call = struct.Struct("=5q").pack
+# What all the ranges of a draw have in common.
+SHARED = record_type(
+    indices=I64, index_bytes=I32, instances=I32, first_instance=U32, base_vertex=I32
+)
+pack_shared = struct.Struct("=qiiIi").pack
+
+# A range of a draw. In a multi-draw, it is at position `part`, and all but the first `follow`.
+CALL = record_type(draw_offset=I64, first=I32, count=I32, shared=SHARED, part=I32, follows=I32)
+pack_call = struct.Struct(f"=qii{SHARED.itemsize}s8x").pack
+
+_PASSED_ON = "indices", "index_bytes", "first_instance", "base_vertex"
 
 
 @routine
@@ -19,12 +28,12 @@ def link_calls(calls: Value, count: Value, draws: Value, ranges: Value, start: V
     end = Variable(start)
     with count_up(0, count) as index:
         call = Record(calls + index * CALL.itemsize, CALL)
-        draw = draws + call.draw_offset
+        draw, shared = draws + call.draw_offset, call.nested("shared")
         state = Record(draw, GEOMETRY_STATE)
-        step = state.step.to(I64)
-        primitives = maximum(call.count - state.corners.to(I64) + step, 0) // step
-        fields = {"draw": draw, "indices": call.indices, "first": call.first, "start": end.value}
-        end.value = minimum(end.value + primitives * call.instances, MAX_PRIMITIVES + 1)
+        primitives = (maximum(call.count - state.corners + state.step, 0) // state.step).to(I64)
+        fields = {name: shared.at(name)[0] for name in _PASSED_ON}
+        fields |= {"draw": draw, "first": call.first, "start": end.value}
+        end.value = minimum(end.value + primitives * shared.instances.to(I64), MAX_PRIMITIVES + 1)
         for name, value in (fields | {"primitives": primitives, "end": end.value}).items():
             Record(ranges + index * RANGE.itemsize, RANGE).at(name)[0] = value
     return end.value

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 from softrhi.jit.flow import count_up
-from softrhi.jit.lanes import F32, I32, I64, LANES, Value, constant, lane_index
+from softrhi.jit.lanes import F32, I32, LANES, Value, constant, lane_index
 from softrhi.jit.memory import ROW, Pointer, Record
 from softrhi.jit.routines import routine
 from softrhi.merger.records import DRAW
 from softrhi.pipeline.arguments import Arguments
+from softrhi.pipeline.fetch import fetch_formatted, fetch_words
 from softrhi.pipeline.varyings import VaryingLayout
 from softrhi.raster.projection import project
 from softrhi.raster.records import (
@@ -19,6 +20,7 @@ from softrhi.raster.records import (
 )
 from softrhi.shader.lowering import lower
 from softrhi.shader.program import Field, Program, Role
+from softrhi.state.vertex_formats import VERTEX_FORMATS
 from softrhi.texel.sampling import TextureKey
 
 
@@ -29,6 +31,7 @@ class VertexKey:
     program: Program
     textures: tuple[TextureKey, ...]
     per_instance: tuple[str, ...]  # the attributes that go by instance
+    formats: tuple[tuple[str, str], ...]  # of those that come from views, by name
     varyings: VaryingLayout
 
 
@@ -39,20 +42,18 @@ class _Vertices(Arguments):
         fault = Record(scratch.job, GEOMETRY_JOB).at("fault")
         arguments = draw + DRAW.itemsize
         super().__init__(key.program, key.textures, arguments, draw, fault, is_fragment=False)
-        self._per_instance, self._scratch, self._first = key.per_instance, scratch, first
+        self._key, self._scratch, self._first = key, scratch, first
         self.active = lane_index() < (scratch.vertex_count - first).to(I32)
 
     def builtin(self, name: str) -> Value:
         return (self._scratch.at(name) + self._first).load().view(I32)
 
     def input(self, field: Field) -> list[Value]:
-        by = "instance_index" if field.name in self._per_instance else "vertex_index"
-        elements = self._scratch.at(by) + self._first
-        starts = [elements[lane].to(I64) * field.components for lane in range(LANES)]
-        words = Pointer(self.binding(field).address, field.dtype)
-        rows = (words + word for word in range(0, field.components, ROW))
-        columns = [column for row in rows for column in row.gather_rows(starts)]
-        return columns[: field.components]
+        by = "instance_index" if field.name in self._key.per_instance else "vertex_index"
+        binding, rows = self.binding(field), self._scratch.at(by) + self._first
+        if format := dict(self._key.formats).get(field.name):
+            return fetch_formatted(field, VERTEX_FORMATS[format], binding, rows)
+        return fetch_words(field, binding, rows)
 
 
 @routine

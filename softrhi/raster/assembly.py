@@ -43,6 +43,10 @@ def _list_vertices(scratch: Any, words: int, source: Any, first: int, count: int
         return
 
     indices = array_at(source.indices + 4 * first, np.uint32)
+    if source.index_bytes == 2:
+        indices, narrow = elements(scratch.widened), array_at(source.indices + 2 * first, np.uint16)
+        for step in range(count):
+            indices[step] = narrow[step]
     lowest = highest = indices[0]
     for step in range(count):
         lowest, highest = min(lowest, indices[step]), max(highest, indices[step])
@@ -106,7 +110,7 @@ def assemble(scratch: Any, start: int, end: int) -> None:
     draw = record_at(scratch.range, RANGE).draw
     state = record_at(draw, GEOMETRY_STATE)
     scratch.vertex_count = scratch.primitive_count = 0
-    instances = elements(scratch.instance_index)
+    vertices, instances = elements(scratch.vertex_index), elements(scratch.instance_index)
     position = start
     while position < end:
         source = record_at(scratch.range, RANGE)
@@ -120,10 +124,12 @@ def assemble(scratch: Any, start: int, end: int) -> None:
         listed = scratch.vertex_count
         _assemble_instance(scratch, state, source, first, count)
         for vertex in range(listed, scratch.vertex_count):
-            instances[vertex] = instance
+            instances[vertex] = source.first_instance + instance
+        if source.base_vertex != 0:
+            for vertex in range(listed, scratch.vertex_count):
+                vertices[vertex] += source.base_vertex
         position += count
 
-    vertices = elements(scratch.vertex_index)
     for spare in range(scratch.vertex_count, scratch.vertex_count + LANES):
         vertices[spare], instances[spare] = vertices[0], instances[0]
     pad_corners(scratch, 0, scratch.primitive_count)

@@ -1,0 +1,25 @@
+"""What a draw binds to a shader's buffer."""
+
+from softrhi.device.buffer import Buffer, check_elements
+from softrhi.device.raw_buffer import BufferView, RawBuffer
+from softrhi.jit.memory import address_of, aligned_bytes
+from softrhi.pipeline.arguments import pack_binding
+from softrhi.shader.program import Field
+
+
+def bind_buffer(what: str, field: Field, value: object, held: list[object]) -> bytes:
+    """Bytes are taken as packed elements of the field's type, and arrays by their rows."""
+    if type(value) is not BufferView:
+        if isinstance(value, bytes | bytearray | memoryview):
+            value = RawBuffer(value)
+        if not isinstance(value, RawBuffer):
+            buffer = value if isinstance(value, Buffer) else Buffer(value, what)
+            check_elements(what, buffer, field)
+            held.append(buffer)
+            return pack_binding(buffer._address_as(what, field.dtype), len(buffer))
+        value = value.view()
+    element_bytes = 4 * field.components
+    if value._size >= element_bytes:
+        return pack_binding(value._bound(held), value._size // element_bytes)
+    held.append(spare := aligned_bytes(element_bytes))  # an index out of range loads element 0
+    return pack_binding(address_of(spare), 0)
