@@ -11,7 +11,7 @@ from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.limits import MAX_TARGETS
 from softrhi.merger.records import DEPTH_SURFACE, STENCIL_SURFACE
 from softrhi.state.formats import Format
-from softrhi.state.values import Choice, instance, integer, number
+from softrhi.state.values import Choice, instance, integer, number, unknown
 
 _CALL = "render_pass"
 
@@ -21,10 +21,20 @@ class Order(Choice):
     DEPTH = "depth"
 
 
-def _check_targets(call: str, colors: list[RenderTarget], depth: RenderTarget | None) -> None:
+_READ_ONLY = {
+    None: frozenset[str](),
+    "depth": frozenset({"depth"}),
+    "stencil": frozenset({"stencil"}),
+    "all": frozenset({"depth", "stencil"}),
+}
+Slots = Sequence[RenderTarget | None]
+
+
+def _check_targets(call: str, colors: Slots, depth: RenderTarget | None) -> None:
     if len(colors) > MAX_TARGETS:
         raise ValidationError(f"{call}: {len(colors)} colour targets; the limit is {MAX_TARGETS}")
-    named = {f"target {index}": target for index, target in enumerate(colors)}
+    named = {f"target {index}": target for index, target in enumerate(colors) if target is not None}
+    listed = len(named)
     if depth is not None:
         named["depth"] = depth
     if not named:
@@ -40,7 +50,7 @@ def _check_targets(call: str, colors: list[RenderTarget], depth: RenderTarget | 
                 f"{call}: all targets need the same size and sample count, "
                 f"but {first_name} is {first} and {name} is {target}"
             )
-    if len(set(colors)) < len(colors):
+    if len(set(colors) - {None}) < listed:
         raise ValidationError(f"{call}: the same target is listed twice")
 
 
@@ -63,13 +73,14 @@ def _clear_color(what: str, color: object, format: Format, is_shared: bool) -> l
     return rgba
 
 
-def _clear_colors(clear: Any, colors: list[RenderTarget]) -> list[list[float] | None]:
+def _clear_colors(clear: Any, colors: Slots) -> list[list[float] | None]:
+    formats = [target._format for target in colors if target]
     is_list = (
         hasattr(clear, "__iter__") and not isinstance(clear, str) and getattr(clear, "ndim", 1) > 0
     )
     entries = list(clear) if is_list else []
     numbers_for_each = len(entries) == len(colors) != 4 and all(
-        target._format.channels == 1 for target in colors
+        format.channels == 1 for format in formats
     )
     is_shared = not numbers_for_each and all(isinstance(entry, Real) for entry in entries)
     if is_shared:
@@ -78,11 +89,17 @@ def _clear_colors(clear: Any, colors: list[RenderTarget]) -> list[list[float] | 
         raise ValidationError(
             f"{_CALL}: clear lists {len(entries)} colours for {len(colors)} colour targets"
         )
-    is_shared &= not all(target._format.is_integer for target in colors)
+    is_shared &= not all(format.is_integer for format in formats)
     return [
-        None if entry is None else _clear_color(f"{_CALL}: clear", entry, target._format, is_shared)
+        None
+        if entry is None or target is None
+        else _clear_color(f"{_CALL}: clear", entry, target._format, is_shared)
         for entry, target in zip(entries, colors, strict=True)
     ]
+
+
+def _is_keep(clear: object) -> bool:
+    return isinstance(clear, str) and clear == "keep"
 
 
 def _depth_clear(depth: RenderTarget | None, clear: object, clear_depth: object) -> float | None:
@@ -90,7 +107,7 @@ def _depth_clear(depth: RenderTarget | None, clear: object, clear_depth: object)
         raise ValidationError(
             f'{_CALL}: with `clear` and a depth target, give clear_depth too: a depth, or "keep"'
         )
-    if clear_depth is None or (isinstance(clear_depth, str) and clear_depth == "keep"):
+    if clear_depth is None or _is_keep(clear_depth):
         return None
     if depth is None:
         raise ValidationError(f"{_CALL}: clear_depth is given, but there is no depth target")
@@ -103,22 +120,33 @@ def _four(value: float | None) -> list[float] | None:
 
 class Attachments:
     def __init__(
-        self, call: str, targets: Sequence[RenderTarget] | RenderTarget, depth: RenderTarget | None
+        self,
+        call: str,
+        targets: Slots | RenderTarget,
+        depth: RenderTarget | None,
+        read_only: str | None,
     ) -> None:
         if not isinstance(targets, list | tuple | RenderTarget):
             raise ArgumentTypeError(f"{call}: targets must be a list, not {type(targets).__name__}")
         self._colors = [targets] if isinstance(targets, RenderTarget) else list(targets)
         self._call, self._depth = call, depth
         _check_targets(call, self._colors, depth)
-        self.all = self._colors if depth is None else [*self._colors, depth]
+        if not isinstance(read_only, str | None) or read_only not in _READ_ONLY:
+            raise unknown(f"{call}: read_only", read_only, filter(None, _READ_ONLY))
+        if read_only and depth is None:
+            raise ValidationError(f"{call}: read_only is given, but there is no depth target")
+        self._read_only = _READ_ONLY[read_only]
+        self.all = [target for target in (*self._colors, depth) if target is not None]
         self.size = self.all[0]._size
 
     def context(self, order: str, reversed_z: bool, keeps_stats: bool) -> PassContext:
+        is_deferred = Order.parse(f"{self._call}: order", order) is Order.DEPTH
         return PassContext(
-            tuple([target._format.name for target in self._colors]),
+            tuple([target._format.name if target else None for target in self._colors]),
             None if self._depth is None else self._depth.format,
             self.all[0]._samples,
-            Order.parse(f"{self._call}: order", order) is Order.DEPTH,
+            is_deferred,
+            _READ_ONLY["all"] if is_deferred else self._read_only,
             reversed_z,
             keeps_stats,
         )
@@ -126,18 +154,28 @@ class Attachments:
     def surfaces(self, clear: object, clear_depth: object, clear_stencil: Any) -> dict[int, Any]:
         """A SURFACE record for each surface, by its number."""
         colors, depth = self._colors, self._depth
+        pairs = enumerate(zip(colors, _clear_colors(clear, colors), strict=True))
         surfaces = {
-            index: colors[index]._pixels.attachment(color)
-            for index, color in enumerate(_clear_colors(clear, colors))
+            index: target._pixels.attachment(color) for index, (target, color) in pairs if target
         }
-        far = _depth_clear(depth, clear, clear_depth)
+        far = _depth_clear(depth, None if "depth" in self._read_only else clear, clear_depth)
+        if clear_stencil is None:
+            stencil = None if far is None or "stencil" in self._read_only else 0
+        elif _is_keep(clear_stencil):
+            stencil = None
+        else:
+            stencil = integer(f'{_CALL}: clear_stencil, unless "keep",', clear_stencil, 0, 0xFF)
+            if depth is None or depth._stencil is None:
+                raise ValidationError(
+                    f"{_CALL}: clear_stencil is given, but no target has a stencil"
+                )
+        for aspect in self._read_only:
+            if (far if aspect == "depth" else stencil) is not None:
+                raise ValidationError(
+                    f"{_CALL}: the {aspect} is read-only, so it cannot be cleared"
+                )
         if depth is not None:
             surfaces[DEPTH_SURFACE] = depth._pixels.attachment(_four(far))
-        if clear_stencil is not None:
-            clear_stencil = integer(f"{_CALL}: clear_stencil", clear_stencil, 0, 0xFF)
-        if depth is not None and depth._stencil is not None:
-            stencil = 0 if clear_stencil is None and far is not None else clear_stencil
-            surfaces[STENCIL_SURFACE] = depth._stencil.attachment(_four(stencil))
-        elif clear_stencil is not None:
-            raise ValidationError(f"{_CALL}: clear_stencil is given, but no target has a stencil")
+            if depth._stencil is not None:
+                surfaces[STENCIL_SURFACE] = depth._stencil.attachment(_four(stencil))
         return surfaces

@@ -12,6 +12,7 @@ from softrhi.device.blend_table import BlendTable
 from softrhi.device.buffer import Buffer
 from softrhi.device.commands import CommandList
 from softrhi.device.merger import Merger
+from softrhi.device.outputs import masked_targets
 from softrhi.device.pipeline import Description, Pipeline, program_of
 from softrhi.device.raw_buffer import RawBuffer, copy_buffer
 from softrhi.device.recording import Recording
@@ -175,37 +176,41 @@ class Device:
 
     def render_pass(
         self,
-        targets: Sequence[RenderTarget] | RenderTarget = (),
+        targets: Sequence[RenderTarget | None] | RenderTarget = (),
         depth: RenderTarget | None = None,
         *,
         clear: Any = None,
         clear_depth: float | Literal["keep"] | None = None,
-        clear_stencil: int | None = None,
+        clear_stencil: int | Literal["keep"] | None = None,
         order: str = "submission",
+        read_only: Literal["depth", "stencil", "all"] | None = None,
     ) -> RenderPass:
         """Use it in a `with` block, which gives the commands to record.
 
         `clear` is one colour, or a list with a colour or None for each target. `clear_depth` also
         zeroes the stencil, unless `clear_stencil` is given. With `order="depth"`, each sample is
-        blended far to near, and the depth target is read-only.
+        blended far to near, and the depth target is read-only. `read_only` turns off every
+        write to the depth, the stencil or both, so that the pass may sample the depth target.
         """
-        attachments = Attachments("render_pass", targets, depth)
+        attachments = Attachments("render_pass", targets, depth, read_only)
         surfaces = attachments.surfaces(clear, clear_depth, clear_stencil)
         recording = self._recording(attachments, order)
         return RenderPass(attachments, surfaces, recording, self._launcher, self._stats)
 
     def command_list(
         self,
-        targets: Sequence[RenderTarget] | RenderTarget = (),
+        targets: Sequence[RenderTarget | None] | RenderTarget = (),
         depth: RenderTarget | None = None,
         *,
         order: str = "submission",
+        read_only: Literal["depth", "stencil", "all"] | None = None,
     ) -> CommandList:
         """Record draws once, in a `with` block, for `commands.execute` to repeat in later passes.
 
         It takes only the size, formats and sample count from the targets.
         """
-        return CommandList(self._recording(Attachments("command_list", targets, depth), order))
+        attachments = Attachments("command_list", targets, depth, read_only)
+        return CommandList(self._recording(attachments, order))
 
     def _recording(self, attachments: Attachments, order: str) -> Recording:
         context = attachments.context(order, self._reversed_z, self._stats.enabled)
@@ -213,6 +218,9 @@ class Device:
 
     def _merger(self, pipeline: Pipeline, context: PassContext, draw: DrawContext) -> Merger:
         key = self._identity, context, draw  # far quicker to hash than all the state
-        return pipeline._mergers.get(key) or pipeline._mergers.remember(
-            key, self._mergers(_variant(pipeline._description, context, draw), pipeline.blend)
-        )
+        if found := pipeline._mergers.get(key):
+            return found
+        compiles_out = self._specialize is not Specialize.NEVER
+        masked = masked_targets(context.color_formats if compiles_out else (), pipeline.blend)
+        variant = _variant(pipeline._description, context, draw, masked)
+        return pipeline._mergers.remember(key, self._mergers(variant, pipeline.blend))

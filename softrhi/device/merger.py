@@ -3,8 +3,9 @@
 import ctypes
 
 from softrhi.device.blend_table import Rows, check_blend
+from softrhi.device.outputs import check_targets_fed
 from softrhi.device.tiers import Specialize, Tiered
-from softrhi.device.variant import DynamicState, Variant, miscounted_outputs
+from softrhi.device.variant import DynamicState, Variant
 from softrhi.jit.memory import structure
 from softrhi.jit.routines import Routine
 from softrhi.merger.records import TIER
@@ -17,12 +18,10 @@ class Merger:
     """Draws reach its routines through a TIER record, so a promotion reaches recorded draws too."""
 
     def __init__(self, variant: Variant, blend: BlendState, rows: Rows, policy: Specialize) -> None:
-        outputs, program = variant.outputs, variant.description.fragment
-        left_out = blend.targets[len(outputs) : variant.target_count] if outputs else ()
-        if program and any(target.write_mask for target in left_out):
-            raise miscounted_outputs(program, len(outputs), variant.target_count)
-        for index, (output, target) in enumerate(zip(outputs, blend.targets, strict=False)):
-            check_blend(f"draw: target {index}", target, output.format, output.has_second_source)
+        if program := variant.description.fragment:
+            check_targets_fed(program, variant.context.color_formats, blend)
+        for target, format, sources, _ in variant.outputs:
+            check_blend(f"draw: target {target}", blend.targets[target], format, len(sources) > 1)
 
         def build(own: bool) -> dict[str, Routine]:
             return variant.fragment_routines(blend.targets) if own else variant.table_tier[0]

@@ -1,6 +1,8 @@
 """Recorded draws, as the records that native code reads."""
 
 from collections.abc import Callable, Mapping
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from softrhi.device.merger import Merger
@@ -97,6 +99,7 @@ class Recording:
             sum(counts),
             primitives,
             max([merger.variant.fragment_bytes for merger in self._mergers], default=0),
+            reduce(or_, [merger.variant.written for merger in self._mergers], 0),
             self.context.reversed_z,
             self._promote,
             meter,

@@ -11,6 +11,7 @@ from softrhi.device.arrays import Array
 from softrhi.jit.launch import Launcher
 from softrhi.jit.memory import address_of, aligned_bytes, structure
 from softrhi.jit.routines import Routine
+from softrhi.merger.records import LAST_CLEAR
 from softrhi.merger.transfer import TRANSFER_JOB, Reading, clear_tile, read_surface, write_surface
 from softrhi.pipeline.batches import Attachment, RecordedPass, run_pass
 from softrhi.texel.tiles import Layout, tiles_along
@@ -27,6 +28,10 @@ class Surface:
         self._tiles = tiles_along(width) * tiles_along(height)
         self._memory = aligned_bytes(self._tiles * layout.tile_bytes)
         self._address = address_of(self._memory)
+        self._last_clears = np.zeros(self._tiles, LAST_CLEAR)
+        self._record = Attachment(
+            self._address, layout.tile_bytes, last_clears=address_of(self._last_clears)
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy must find its own address."""
@@ -37,7 +42,7 @@ class Surface:
 
     def attachment(self, clear: Sequence[float] | None) -> Any:
         """The record through which a pass draws here. It clears to RGBA first, if that is given."""
-        attachment = Attachment(address=self._address, tile_bytes=self.layout.tile_bytes)
+        attachment = Attachment.from_buffer_copy(self._record)
         if clear is not None:
             attachment.routine = clear_tile(layout=self.layout)  # it must outlive the pass
             attachment.clear = attachment.routine.address
@@ -59,6 +64,7 @@ class Surface:
         return out
 
     def write(self, pixels: Array) -> None:
+        self._last_clears["holds"] = False
         self._transfer(write_surface(layout=self.layout), pixels, 0)
 
     def _transfer(self, worker: Routine, pixels: Array, sample: int) -> None:

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from softrhi.device.outputs import pair_outputs
 from softrhi.device.pipeline import Description
-from softrhi.errors import ValidationError
 from softrhi.jit.memory import structure
 from softrhi.jit.routines import Routine
+from softrhi.limits import MAX_TARGETS
 from softrhi.merger.depth_stencil import Tests
 from softrhi.merger.merge import merge_by_table
-from softrhi.merger.records import DRAW
+from softrhi.merger.records import DEPTH_SURFACE, DRAW, STENCIL_SURFACE
 from softrhi.pipeline.arguments import vertex_argument_bytes
 from softrhi.pipeline.fragment import shade_fragments
-from softrhi.pipeline.fragment_key import FragmentKey, Output, second_sources
+from softrhi.pipeline.fragment_key import FragmentKey, Output, colors_by_location
 from softrhi.pipeline.output import fragment_bytes, merge_deferred
+from softrhi.pipeline.pruning import without_outputs
 from softrhi.pipeline.varyings import VaryingLayout
 from softrhi.pipeline.vertex import VertexKey, shade_vertices
 from softrhi.raster.coverage import rasterize
@@ -36,10 +38,11 @@ _Draw = structure(DRAW)
 class PassContext(NamedTuple):
     """What a pipeline takes from a pass and its device."""
 
-    color_formats: tuple[str, ...]
+    color_formats: tuple[str | None, ...]
     depth_format: str | None
     samples: int
     is_deferred: bool
+    read_only: frozenset[str]  # of "depth" and "stencil"
     reversed_z: bool
     keeps_stats: bool
 
@@ -88,49 +91,43 @@ def _tests(description: Description, depth: Format | None, context: PassContext)
             for face in (state.stencil_front, state.stencil_back)
         )
         tests = replace(tests, front=front, back=back)
-    return tests.read_only() if context.is_deferred else tests
+    if "stencil" in context.read_only:
+        tests = replace(tests.read_only(), depth_write=tests.depth_write)
+    return replace(tests, depth_write=False) if "depth" in context.read_only else tests
 
 
-def _outputs(program: Program | None, formats: list[Format]) -> tuple[Output, ...]:
-    """Pair the shader's colours with the targets. A pass without any takes just the depth."""
-    if program is None or not formats:
-        return ()
-    colors = second_sources(program.outputs)
-    if len(colors) > len(formats):
-        raise miscounted_outputs(program, len(colors), len(formats))
-    outputs = []
-    for index, (first, second) in enumerate(colors.items()):
-        format, field = formats[index], program.outputs[first]
-        if (field.dtype.kind != "f") != format.is_integer:
-            raise ValidationError(
-                f"draw: target {index} is {format.name}, which takes "
-                f"{'integers' if format.is_integer else 'floats'}, "
-                f"but `{program.name}` returns a {field.type} for it"
-            )
-        outputs.append(Output(format, second is not None, None))
-    return tuple(outputs)
-
-
-def miscounted_outputs(program: Program, colors: int, targets: int) -> ValidationError:
-    return ValidationError(
-        f"draw: `{program.name}` returns {colors} colour(s), but the pass has "
-        f"{targets} colour target(s); return a tuple with one value for each target"
-    )
+def _pruned(description: Description, outputs: Sequence[Output]) -> Program | None:
+    """The fragment shader, less the colours that go nowhere."""
+    program = description.fragment
+    if program is None:
+        return None
+    colors = colors_by_location(program.outputs)
+    used = {source for output in outputs for source in output.sources}
+    if description.alpha_to_coverage:
+        used.add(colors[min(colors)][0])
+    return without_outputs(program, {part for parts in colors.values() for part in parts} - used)
 
 
 class Variant:
     """The routines, and the part of a draw's record, that every blend state shares."""
 
-    def __init__(self, description: Description, context: PassContext, draw: DrawContext) -> None:
-        self.description = description
+    def __init__(
+        self,
+        description: Description,
+        context: PassContext,
+        draw: DrawContext,
+        masked: frozenset[int],
+    ) -> None:
+        self.description, self.context, self.draw = description, context, draw
         depth = FORMATS[context.depth_format] if context.depth_format else None
-        formats = [FORMATS[name] for name in context.color_formats]
-        self.outputs, self.target_count = _outputs(description.fragment, formats), len(formats)
+        paired = pair_outputs(description.fragment, context.color_formats)
+        self.outputs = tuple(output for output in paired if output.target not in masked)
+        fragment = _pruned(description, self.outputs)
 
         shape, samples = _shape(description), context.samples
         biases = description.rasterizer.depth_bias, description.rasterizer.depth_bias_slope_scale
         is_biased = any(biases) and shape.has_faces and depth is not None
-        varyings = VaryingLayout.of(description.fragment, shape is Shape.POINT)
+        varyings = VaryingLayout.of(fragment, shape is Shape.POINT)
         vertex_key = VertexKey(
             description.vertex,
             draw.textures[0],
@@ -145,8 +142,8 @@ class Variant:
             "rasterize": rasterize(shape=shape, samples=samples),
         }
         self._key = FragmentKey(
-            description.fragment,
-            draw.textures[-1] if description.fragment else (),
+            fragment,
+            draw.textures[-1] if fragment else (),
             varyings,
             samples,
             depth,
@@ -159,6 +156,10 @@ class Variant:
             keeps_stats=context.keeps_stats,
         )
         self.fragment_bytes = fragment_bytes(self.outputs, samples) if context.is_deferred else 0
+        surfaces = [output.target for output in self.outputs]
+        surfaces += [DEPTH_SURFACE] * self._key.tests.depth_write
+        surfaces += [STENCIL_SURFACE] * self._key.tests.uses_stencil
+        self.written = sum(1 << surface for surface in surfaces)
 
         state = description.depth_stencil
         self._template = _Draw(
@@ -177,8 +178,8 @@ class Variant:
 
     def fragment_routines(self, blends: Sequence[TargetBlend | None]) -> dict[str, Routine]:
         """By their fields of a TIER record."""
-        pairs = zip(self.outputs, blends, strict=False)
-        key, outputs = self._key, tuple(output._replace(blend=blend) for output, blend in pairs)
+        key = self._key
+        outputs = tuple(each._replace(blend=blends[each.target]) for each in self.outputs)
         if not key.is_deferred:
             return {"shade_fragments": shade_fragments(key=replace(key, outputs=outputs))}
         merge = merge_deferred(outputs=outputs, samples=key.samples, keeps_stats=key.keeps_stats)
@@ -188,7 +189,7 @@ class Variant:
     def table_tier(self) -> tuple[dict[str, Routine], list[Routine]]:
         """The fragment routines that read the table, and each target's merger."""
         mergers = [merge_by_table(format=output.format) for output in self.outputs]
-        return self.fragment_routines([None] * len(mergers)), mergers
+        return self.fragment_routines([None] * MAX_TARGETS), mergers
 
     def _set_geometry(self, geometry: Any, shape: Shape, varyings: VaryingLayout) -> None:
         topology, rasterizer = self.description.topology, self.description.rasterizer

@@ -38,7 +38,11 @@ SURFACE = record_type(
     tile_bytes=I64,
     clear=I64,  # a routine, or 0 to keep the contents
     clear_value=(I32, 4),
+    last_clears=I64,  # a LAST_CLEAR for each tile
 )
+
+# While a tile `holds` just the value of its last clear, the same clear has nothing to do.
+LAST_CLEAR = record_type(value=(I32, 4), holds=I32)
 
 TILE_JOB = record_type(
     queue=QUEUE,
@@ -50,6 +54,7 @@ TILE_JOB = record_type(
     chunks=I64,
     is_last_batch=I64,
     cleared=I64,  # a byte for each tile
+    written=I64,  # a bit for each surface that some draw may change
     tallies=I64,
     scratch=I64,
     scratch_bytes=I64,

@@ -19,11 +19,12 @@ from softrhi.jit.numba_support import (
     record_at,
 )
 from softrhi.jit.stopwatch import lap
-from softrhi.merger.records import DRAW, SURFACE, SURFACES, TIER, TILE_JOB, TILE_SCRATCH
+from softrhi.merger.records import DRAW, LAST_CLEAR, SURFACE, SURFACES, TIER, TILE_JOB, TILE_SCRATCH
 from softrhi.raster.records import PAGE, TALLY, Stage
 from softrhi.texel.tiles import TILE_SIZE
 
 _SURFACE_BYTES, _TALLY_BYTES = SURFACE.itemsize, TALLY.itemsize
+_LAST_CLEAR_BYTES = LAST_CLEAR.itemsize
 _SURFACES_OFFSET = TILE_JOB.fields["surfaces"][1]  # type: ignore[index]
 
 
@@ -81,6 +82,17 @@ def start_worker(job: Any, worker: int) -> Any:
 
 
 @native
+def _clear(surface: Any, tile_address: int, last: Any) -> None:
+    wanted, held = elements(surface.clear_value), elements(last.value)
+    for channel in range(4):
+        last.holds &= held[channel] == wanted[channel]
+        held[channel] = wanted[channel]
+    if not last.holds:
+        call(surface.clear, (tile_address, address(wanted)))
+    last.holds = 1
+
+
+@native
 def take_tile(job: Any, scratch: Any) -> int:
     """Claim the next tile that has work, clear it if that is due, and give its first page or 0."""
     while job.fault.count == 0:
@@ -94,8 +106,12 @@ def take_tile(job: Any, scratch: Any) -> int:
         for index in range(SURFACES):
             surface = record_at(address(job) + _SURFACES_OFFSET + index * _SURFACE_BYTES, SURFACE)
             start = elements(scratch.tiles)[index] = surface.address + tile * surface.tile_bytes
-            if surface.clear != 0 and not cleared[tile]:
-                call(surface.clear, (start, address(elements(surface.clear_value))))
+            if surface.address != 0:
+                last = record_at(surface.last_clears + tile * _LAST_CLEAR_BYTES, LAST_CLEAR)
+                if surface.clear != 0 and not cleared[tile]:
+                    _clear(surface, start, last)
+                if first != 0 and job.written >> index & 1:
+                    last.holds = 0
         cleared[tile] = 1
         lap(record_at(scratch.tally, TALLY), Stage.CLEAR.value)
         if first != 0:

@@ -121,6 +121,7 @@ class RecordedPass:
     range_count: int = 0
     primitives: int = 0
     fragment_bytes: int = 0  # of a deferred fragment, in a pass in depth order
+    written: int = 0  # a bit for each surface that the draws may change
     reversed_z: bool = False
     after_batch: Callable[[], None] = lambda: None
     meter: Meter | None = None
@@ -188,6 +189,7 @@ def run_pass(launcher: Launcher, recorded: RecordedPass) -> None:
         tiles=tiles,
         claim=claim().address,
         cleared=ctypes.addressof(cleared),
+        written=recorded.written,
         tallies=address_of(meter.tallies) if meter else spare_tallies,
         scratch=_workspace.get("tiles", workers * scratch_bytes),
         scratch_bytes=scratch_bytes,

@@ -26,7 +26,7 @@ from softrhi.merger.depth_stencil import STENCIL_FORMAT, Stencil, Tests, run_tes
 from softrhi.merger.merge import Covered
 from softrhi.merger.records import DEPTH_SURFACE, DRAW, STENCIL_SURFACE
 from softrhi.pipeline.fragment_inputs import Fragments, PrimitiveInputs, at_sample
-from softrhi.pipeline.fragment_key import FragmentKey, second_sources
+from softrhi.pipeline.fragment_key import FragmentKey, colors_by_location
 from softrhi.pipeline.output import LaggingMerge, Targets, count_samples
 from softrhi.raster.interpolation import Interpolator, Place
 from softrhi.raster.records import LISTED_BLOCKS, PAGE
@@ -154,20 +154,19 @@ class _Stages:
         fragments = Fragments(key, self._draw, scratch, self._inputs, centres, coverage)
         outputs, alive = lower(key.program, fragments)
         special = dict(zip((field.role for field in key.program.outputs), outputs, strict=True))
-        pairs = second_sources(key.program.outputs).items()
 
         if key.program.discards:
             coverage = [Covered(sample, lanes & bitmask(alive)) for sample, lanes in coverage]
         if Role.SAMPLE_MASK in special:
             coverage = _keep(coverage, special[Role.SAMPLE_MASK][0].view(I32))
         if key.alpha_to_coverage:
-            alpha = clamp(complete(outputs[next(iter(pairs))[0]])[ALPHA], 0, 1)
+            _, (first, *_) = min(colors_by_location(key.program.outputs).items())
+            alpha = clamp(complete(outputs[first])[ALPHA], 0, 1)
             coverage = _keep(coverage, (1 << floor(fma(alpha, key.samples, 0.5)).to(I32)) - 1)
 
         colors = []
-        for (first, second), output in zip(pairs, key.outputs, strict=False):
-            parts = [first] if second is None else [first, second]
-            values = [value for part in parts for value in complete(outputs[part])]
+        for output in key.outputs:
+            values = [value for part in output.sources for value in complete(outputs[part])]
             colors.append([value.view(value_type(output.format)) for value in values])
         return colors, coverage, special.get(Role.DEPTH, [None])[0]
 

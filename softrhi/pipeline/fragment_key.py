@@ -14,19 +14,22 @@ from softrhi.texel.sampling import TextureKey
 class Output(NamedTuple):
     """A colour target that the shader writes."""
 
+    target: int
     format: Format
-    has_second_source: bool
+    sources: tuple[int, ...]  # the positions of its colour, and of a second source, in the outputs
     blend: TargetBlend | None  # None on the table tier
 
 
-def second_sources(fields: tuple[Field, ...]) -> dict[int, int | None]:
-    """For each colour output's position, that of the next second source after it."""
+def colors_by_location(fields: tuple[Field, ...]) -> dict[int, tuple[int, ...]]:
+    """The position of each colour output, with that of the next second source after it."""
+    colors = [index for index, field in enumerate(fields) if field.role is Role.PLAIN]
     seconds = [index for index, field in enumerate(fields) if field.role is Role.SECOND_SOURCE]
-    return {
-        index: next((second for second in seconds if second > index), None)
-        for index, field in enumerate(fields)
-        if field.role is Role.PLAIN
-    }
+    located = {}
+    for turn, index in enumerate(colors):
+        location = fields[index].location
+        later = [second for second in seconds if second > index or location == 0]
+        located[turn if location is None else location] = (index, *later[:1])
+    return located
 
 
 @dataclass(frozen=True)

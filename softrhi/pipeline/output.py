@@ -77,12 +77,12 @@ class Targets:
                 hits = (lanes_of(lanes).to(I32) for _, lanes in coverage)
                 counts.store([reduce(add, hits, counts.load()[0].view(I32)).view(U32)])
         for index, (output, color) in enumerate(zip(outputs, colors, strict=True)):
-            row = self._draw.blend_rows + index * BLEND_ROW.itemsize
+            row = self._draw.blend_rows + output.target * BLEND_ROW.itemsize
             tier = output.blend or TableTier(self._draw.at("table_mergers")[index], row)
             source = Source(color[:4], color[4:] or None, self._draw.at("blend_constant"))
             merge_samples(
                 merger(output.format, tier, source),
-                self.block(index, output.format, block),
+                self.block(output.target, output.format, block),
                 coverage,
             )
 
@@ -137,7 +137,7 @@ def _color_places(fragment: Value, samples: int) -> Iterator[Pointer]:
 
 
 def _values(output: Output) -> int:
-    return 8 if output.has_second_source else 4
+    return 4 * len(output.sources)
 
 
 def fragment_bytes(outputs: Sequence[Output], samples: int) -> int:

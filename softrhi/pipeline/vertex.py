@@ -9,6 +9,7 @@ from softrhi.jit.routines import routine
 from softrhi.merger.records import DRAW
 from softrhi.pipeline.arguments import Arguments
 from softrhi.pipeline.fetch import fetch_formatted, fetch_words
+from softrhi.pipeline.pruning import without_outputs
 from softrhi.pipeline.varyings import VaryingLayout
 from softrhi.raster.projection import project
 from softrhi.raster.records import (
@@ -61,9 +62,15 @@ def shade_vertices(draw: Value, work: Value, *, key: VertexKey) -> None:
     state = Record(draw, GEOMETRY_STATE, fixed=True)
     scratch = Record(work, GEOMETRY_SCRATCH, fixed=True)
     layout = key.varyings
+    unread = [
+        position
+        for position, field in enumerate(key.program.outputs)
+        if field.role is Role.PLAIN and not layout.words(field)
+    ]
+    program = without_outputs(key.program, unread)
     vertices = Pointer(Record(scratch.job, GEOMETRY_JOB, fixed=True).arena, F32)
     with count_up(0, scratch.vertex_count, LANES) as first:
-        outputs = lower(key.program, _Vertices(key, draw, scratch, first)).outputs
+        outputs = lower(program, _Vertices(key, draw, scratch, first)).outputs
         words = [constant(1, F32)] * layout.vertex_words  # 1 is the default point size
         for field, values in zip(key.program.outputs, outputs, strict=True):
             if field.role is Role.POSITION:

@@ -41,6 +41,7 @@ class Field:
     role: Role = Role.PLAIN
     interpolation: Interpolation = Interpolation.PERSPECTIVE
     use: TextureUse | None = None  # of a texture
+    location: int | None = None  # the target of a colour output, unless they go in turn
 
     @cached_property
     def dtype(self) -> DType:

@@ -108,7 +108,8 @@ def test_a_bad_draw_is_refused_even_after_a_good_one(attributes, change, kind, c
     [
         ([], {}, ValueError, "needs a colour target or a depth target"),
         (np.zeros((8, 8, 4)), {}, TypeError, "targets must be a list"),
-        ([None], {}, TypeError, "target 0 must be a RenderTarget"),
+        ([None], {}, ValueError, "needs a colour target or a depth target"),
+        (["rgba8unorm"], {}, TypeError, "target 0 must be a RenderTarget"),
         ([target() for _ in range(9)], {}, ValueError, "the limit is 8"),
         ([target()] * 2, {}, ValueError, "listed twice"),
         ([target(), target(size=(8, 9))], {}, ValueError, "same size.*8x9"),
