@@ -11,8 +11,11 @@ def _limit(what: str, value: int) -> int:
     return value
 
 
-# Resources and draws. MAX_SIZE keeps every texel's scaled offset within an int32.
+# Resources and draws. With its aprons a texture has under 2^32 / 3 texels, and no texel's offset is
+# scaled by more than 3 before it is widened to 64 bits.
 MAX_SIZE = _limit("Pixels along a side of a target, texture, viewport or picture", 16384)
+MAX_LAYERS = _limit("Layers of a texture, with six for a cube, or slices of a volume", 2048)
+MAX_TEXELS = _limit("Texels in a texture: those of one layer's levels, times its layers", 1 << 30)
 MAX_TARGETS = _limit("Colour targets in a pass", 8)
 MAX_ELEMENTS = _limit("Vertices, indices or instances in a draw", 1 << 30)
 MAX_BUFFER_BYTES = _limit("Bytes in a raw buffer", 1 << 31)

@@ -41,7 +41,7 @@ def equations(state: BlendState) -> str:
 def formats() -> Rows:
     yield "Format", "Encoding", "Bits", "`read()` gives"
     for row in FORMATS.values():
-        bits = ", ".join(map(str, row.bits)) + " and 8 of stencil" * row.stencil
+        bits = ", ".join(map(str, row.bits)) + " and 8 of stencil" * (row.stencil and row.depth)
         dtype = "float32" if row.depth else row.dtype
         yield code(row.name), row.encoding.value, bits, f"{row.channels} of {code(dtype)}"
 

@@ -42,7 +42,7 @@ def _check_targets(call: str, colors: Slots, depth: RenderTarget | None) -> None
     first_name, first = next(iter(named.items()))
     for name, target in named.items():
         instance(f"{call}: {name}", target, RenderTarget)
-        if target._format.depth != (name == "depth"):
+        if target._format.is_color == (name == "depth"):
             needed = "a depth format" if name == "depth" else "a colour format; use depth="
             raise ValidationError(f"{call}: {name} is {target.format}, but needs {needed}")
         if (target._size, target._samples) != (first._size, first._samples):
@@ -50,7 +50,7 @@ def _check_targets(call: str, colors: Slots, depth: RenderTarget | None) -> None
                 f"{call}: all targets need the same size and sample count, "
                 f"but {first_name} is {first} and {name} is {target}"
             )
-    if len(set(colors) - {None}) < listed:
+    if len({target._surface for target in colors if target}) < listed:
         raise ValidationError(f"{call}: the same target is listed twice")
 
 
@@ -175,7 +175,8 @@ class Attachments:
                     f"{_CALL}: the {aspect} is read-only, so it cannot be cleared"
                 )
         if depth is not None:
-            surfaces[DEPTH_SURFACE] = depth._pixels.attachment(_four(far))
+            has_depth = depth._format.depth
+            surfaces[DEPTH_SURFACE] = depth._pixels.attachment(_four(far if has_depth else None))
             if depth._stencil is not None:
                 surfaces[STENCIL_SURFACE] = depth._stencil.attachment(_four(stencil))
         return surfaces

@@ -18,8 +18,10 @@ from softrhi.device.raw_buffer import RawBuffer, copy_buffer
 from softrhi.device.recording import Recording
 from softrhi.device.render_pass import RenderPass
 from softrhi.device.stats import Stats
-from softrhi.device.target import RenderTarget
-from softrhi.device.texture import Texture, make_texture
+from softrhi.device.target import RenderTarget, make_target
+from softrhi.device.texture import Texture, Triple
+from softrhi.device.texture_copy import copy_texture
+from softrhi.device.texture_creation import TextureMaker
 from softrhi.device.tiers import Specialize, Tiered
 from softrhi.device.variant import DrawContext, PassContext, Variant
 from softrhi.jit.launch import Launcher, Scheduler, available_cores
@@ -105,7 +107,7 @@ class Device:
         self, width: int, height: int, format: str = "rgba8unorm", samples: int = 1
     ) -> RenderTarget:
         """A colour target starts as zeros, and a depth target at the far plane."""
-        return RenderTarget(width, height, format, samples, self._launcher, self._reversed_z)
+        return make_target(width, height, format, samples, self._launcher, self._reversed_z)
 
     def create_buffer(self, array: ArrayLike) -> Buffer:
         """Upload an array once. The buffer goes wherever a draw takes an array."""
@@ -132,10 +134,42 @@ class Device:
         format: str | None = None,
         mipmaps: bool | Sequence[ArrayLike] = False,
         sampler: object = None,
+        dimension: str = "2d",
     ) -> Texture:
-        """The format follows the dtype unless it is given. By default it is linear and clamped."""
-        state = None if sampler is None else dialects.sampler_state(sampler)
-        return make_texture(array, format, mipmaps, state, self._reversed_z)
+        """The format follows the dtype unless it is given. By default it is linear and clamped.
+
+        For "2d-array", "cube", "cube-array" and "3d", the first axis is the layer, face or slice.
+        """
+        maker = TextureMaker(self._launcher, self._reversed_z)
+        return maker.from_array(array, format, mipmaps, sampler, dimension)
+
+    def create_empty_texture(
+        self,
+        size: Triple,
+        format: str = "rgba8unorm",
+        dimension: str = "2d",
+        levels: int = 1,
+        samples: int = 1,
+        sampler: object = None,
+    ) -> Texture:
+        """Zeros, to write or draw into. `size` is the width, the height and the layers."""
+        maker = TextureMaker(self._launcher, self._reversed_z)
+        return maker.empty(size, format, dimension, levels, samples, sampler)
+
+    def copy_texture(
+        self,
+        source: Texture,
+        destination: Texture,
+        size: Triple | None = None,
+        *,
+        source_level: int = 0,
+        source_origin: Triple = (0, 0, 0),
+        destination_level: int = 0,
+        destination_origin: Triple = (0, 0, 0),
+    ) -> None:
+        """Copy texels as they are stored. Without a size, all that follow the source's origin."""
+        taken, filled = (source_level, source_origin), (destination_level, destination_origin)
+        copy_texture(source, destination, size, taken, filled)
 
     def create_pipeline(
         self,

@@ -37,7 +37,7 @@ class RenderPass:
         for target in self._targets:
             target._check_idle("render_pass")
         for target in self._targets:
-            target._in_pass = True
+            target._begin_pass(self._commands._open.context.read_only)
         self._watch = PassWatch(self._launcher.threads) if self._stats.enabled else None
         return self._commands
 
@@ -51,7 +51,7 @@ class RenderPass:
                     query._has_ended = True
         finally:
             for target in self._targets:
-                target._in_pass, target._texture = False, None
+                target._end_pass()
 
     def _run(self, recording: Recording) -> None:
         if self._watch is None:

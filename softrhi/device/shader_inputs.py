@@ -5,29 +5,9 @@ from typing import Any
 
 from softrhi.device.buffer_inputs import bind_buffer
 from softrhi.device.pipeline import Pipeline
-from softrhi.device.target import RenderTarget, SampledTarget
-from softrhi.device.texture import Texture
+from softrhi.device.texture_inputs import bind_texture
 from softrhi.errors import ArgumentTypeError, ValidationError
-from softrhi.pipeline.arguments import pack_binding
-from softrhi.shader.program import Field, Role
-from softrhi.texel.sampling import TextureKey
-
-
-def _texture(what: str, field: Field, value: object) -> Texture:
-    if isinstance(value, RenderTarget):
-        value = value._as_texture(what)
-    elif isinstance(value, SampledTarget):
-        value = value.target._as_texture(what).with_sampler(value.sampler)
-    elif not isinstance(value, Texture):
-        raise ArgumentTypeError(
-            f"{what} must be a texture from create_texture, or a render target, "
-            f"not {type(value).__name__}"
-        )
-    if (field.dtype.kind != "f") != value._key.format.is_integer:
-        raise ValidationError(f"{what} is declared to give {field.type}, but is {value.format}")
-    if field.use and field.use.compares and value.sampler.compare is None:
-        raise ValidationError(f"{what} is used with sample_compare, so its sampler needs `compare`")
-    return value
+from softrhi.texel.descriptor import TextureKey
 
 
 def bind_uniforms(
@@ -44,20 +24,15 @@ def bind_uniforms(
     for program, pack in pipeline._stages:
         keys = []
         for field in program.resources:
+            if field.use:
+                binding = bind_texture(program, field.use, uniforms, held)
+                keys.append(binding.key)
+                arguments += binding.packed
+                continue
             what = f'draw: uniform "{field.name}" of `{program.name}`'
-            name = field.use.texture if field.use else field.name
-            if name not in uniforms:
+            if field.name not in uniforms:
                 raise ValidationError(f"{what} is missing")
-            value = uniforms[name]
-            if field.role is Role.TEXTURE:
-                if field.use and field.use.sampler:
-                    value = value.with_sampler(uniforms[field.use.sampler])
-                value = _texture(what, field, value)
-                keys.append(value._key)
-                held.append(value)
-                arguments += pack_binding(value._descriptor_address, 0)
-            else:
-                arguments += bind_buffer(what, field, value, held)
+            arguments += bind_buffer(what, field, uniforms[field.name], held)
         if program.uniforms:
             arguments += pack(uniforms)
         textures.append(tuple(keys))

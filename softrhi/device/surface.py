@@ -14,7 +14,8 @@ from softrhi.jit.routines import Routine
 from softrhi.merger.records import LAST_CLEAR
 from softrhi.merger.transfer import TRANSFER_JOB, Reading, clear_tile, read_surface, write_surface
 from softrhi.pipeline.batches import Attachment, RecordedPass, run_pass
-from softrhi.texel.tiles import Layout, tiles_along
+from softrhi.state.formats import Format
+from softrhi.texel.tiles import TILE_SIZE, Layout, tiles_along
 
 _TransferJob = structure(TRANSFER_JOB)
 _Floats, _WORDS = ctypes.c_float * 4, struct.Struct("=4i")
@@ -55,26 +56,46 @@ class Surface:
         attachments = {0: self.attachment([value] * 4)}
         run_pass(self._launcher, RecordedPass(self._width, self._height, 1, attachments))
 
-    def read(self, reading: Reading, sample: int = 0, out: Array | None = None) -> Array:
-        """`out` must have each row's pixels packed."""
+    def viewed_as(self, format: Format) -> "Surface":
+        """The same memory in its sRGB twin's format."""
+        twin = object.__new__(Surface)
+        vars(twin).update(vars(self), layout=Layout(format, self.layout.samples))
+        return twin
+
+    def read(
+        self, reading: Reading, sample: int = 0, out: Array | None = None, x: int = 0, y: int = 0
+    ) -> Array:
+        """`out` must have each row's pixels packed. It takes as many as it holds, from (x, y)."""
         format = reading.format
         if out is None:
             out = np.empty((self._height, self._width, format.channels), format.dtype)
-        self._transfer(read_surface(layout=self.layout, reading=reading), out, sample)
+        left, top = x % TILE_SIZE, y % TILE_SIZE
+        if left or top:  # a sweep starts at the corner of a tile
+            wider = np.empty((top + len(out), left + out.shape[1], format.channels), format.dtype)
+            out[...] = self.read(reading, sample, wider, x - left, y - top)[top:, left:]
+            return out
+        tile = y // TILE_SIZE * tiles_along(self._width) + x // TILE_SIZE
+        self._transfer(read_surface(layout=self.layout, reading=reading), out, sample, tile)
         return out
 
     def write(self, pixels: Array) -> None:
         self._last_clears["holds"] = False
-        self._transfer(write_surface(layout=self.layout), pixels, 0)
+        self._transfer(write_surface(layout=self.layout), pixels, 0, 0)
 
-    def _transfer(self, worker: Routine, pixels: Array, sample: int) -> None:
+    def copy_from(self, source: "Surface") -> None:
+        self._last_clears["holds"] = False
+        self._memory[:] = source._memory
+
+    def _transfer(self, worker: Routine, pixels: Array, sample: int, first_tile: int) -> None:
+        height, width, _ = pixels.shape
         job = _TransferJob(
-            surface=self._address,
+            surface=self._address + first_tile * self.layout.tile_bytes,
             array=address_of(pixels),
             pitch_bytes=pixels.strides[0],
-            width=self._width,
-            height=self._height,
+            width=width,
+            height=height,
             tiles_across=tiles_along(self._width),
             sample=sample,
         )
-        self._launcher.run(worker, job, self._launcher.workers(self._tiles, _TILES_EACH))
+        tiles = tiles_along(width) * tiles_along(height)
+        self._launcher.run(worker, job, self._launcher.workers(tiles, _TILES_EACH))

@@ -8,56 +8,55 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softrhi.device.arrays import Array, allocating, as_numbers
+from softrhi.device.plane import Box, Image, Plane
+from softrhi.device.resource import Resource, check_texel_count, make_resource
 from softrhi.device.surface import Surface
-from softrhi.device.texture import Texture, check_texels
+from softrhi.device.texel_arrays import as_texels, check_depths
+from softrhi.device.view import View
 from softrhi.dialects import sampler_state
-from softrhi.errors import ArgumentTypeError, ValidationError
+from softrhi.errors import ValidationError
 from softrhi.jit.launch import Launcher
 from softrhi.limits import MAX_SIZE
 from softrhi.merger.depth_stencil import STENCIL_FORMAT
 from softrhi.merger.transfer import Reading
-from softrhi.raster.shapes import SAMPLE_POSITIONS
+from softrhi.state.dimension import Dimension
 from softrhi.state.formats import FORMATS, Format, find_format
 from softrhi.state.sampler import SamplerState
-from softrhi.state.values import flag, integer
-from softrhi.texel.layout import Storage
-from softrhi.texel.tiles import Layout
+from softrhi.state.values import flag, instance, integer
+from softrhi.texel.descriptor import Part
+from softrhi.texel.layout import Extent
+
+
+def make_target(
+    width: int, height: int, format: str, samples: int, launcher: Launcher, reversed_z: bool
+) -> RenderTarget:
+    call = "create_render_target"
+    extent = Extent(
+        integer(f"{call}: width", width, 1, MAX_SIZE),
+        integer(f"{call}: height", height, 1, MAX_SIZE),
+    )
+    chosen = find_format(f"{call}: format", format)
+    resource = make_resource(call, chosen, extent, samples, launcher, reversed_z)
+    target = RenderTarget(call, resource, (0, 0), chosen)
+    if chosen.depth and not reversed_z:
+        target._pixels.fill(1.0)
+        resource.pixels.tiles_changed((0, 0))
+    return target
 
 
 class RenderTarget:
-    """An image that passes draw into, from `Device.create_render_target`."""
+    """An image that passes draw into, from `Device.create_render_target` or `Texture.target`."""
 
-    def __init__(
-        self,
-        width: int,
-        height: int,
-        format: str,
-        samples: int,
-        launcher: Launcher,
-        reversed_z: bool,
-    ) -> None:
-        call = "create_render_target"
-        self._size = (
-            integer(f"{call}: width", width, 1, MAX_SIZE),
-            integer(f"{call}: height", height, 1, MAX_SIZE),
-        )
-        self._format = find_format(f"{call}: format", format)
-        self._samples = integer(f"{call}: samples", samples, 1, max(SAMPLE_POSITIONS))
-        if self._samples not in SAMPLE_POSITIONS:
-            raise ValidationError(f"{call}: samples must be 1, 2, 4 or 8, not {samples}")
-        self._reversed_z = reversed_z
-        self._resolves = self._samples > 1 and self._format.is_color and not self._format.is_integer
-        self._in_pass = False
-        self._texture: Texture | None = None  # of the present contents, once a shader has asked
-
-        def surface(of: Format) -> Surface:
-            with allocating(call):
-                return Surface(Layout(of, self._samples), *self._size, launcher)
-
-        self._pixels = surface(self._format)
-        self._stencil = surface(STENCIL_FORMAT) if self._format.stencil else None
-        if self._format.depth and not reversed_z:
-            self._pixels.fill(1.0)
+    def __init__(self, call: str, resource: Resource, image: Image, format: Format) -> None:
+        self._resource, self._image, self._format = resource, image, format
+        self._planes, plane = resource.planes, resource.pixels
+        self._size, self._samples = plane.extent.size(image[0])[:2], plane.samples
+        self._resolves = self._samples > 1 and format.is_color and not format.is_integer
+        self._view: View | None = None
+        self._resolved: tuple[RenderTarget, int] | None = None  # and the version that it shows
+        with allocating(call):
+            self._surface = plane.surface(image)
+            self._stencil = resource.stencil.surface(image) if resource.stencil else None
 
     @property
     def width(self) -> int:
@@ -100,67 +99,113 @@ class RenderTarget:
         return self._read("read", self._pixels, reading, sample)
 
     def read_stencil(self, sample: int | None = None) -> Array:
-        surface = self._stencil_surface("read_stencil")
+        surface = self._stencil_plane("read_stencil").surface(self._image)
         return self._read("read_stencil", surface, Reading(STENCIL_FORMAT), sample)
 
     def write(self, array: ArrayLike) -> None:
         """Replace every sample of every pixel, from an array such as `read` gives."""
         pixels = as_numbers("write: the array", array)
         if self._format.depth:
-            if pixels.dtype.kind != "f":
-                raise ArgumentTypeError(f"write: depth must be floats, not {pixels.dtype}")
-            if not ((pixels >= 0) & (pixels <= 1)).all():
-                raise ValidationError("write: every depth must be from 0 to 1")
-            if self._format.is_normalized:
-                steps = pixels.astype(np.float64) * self._format.max_code(0)
-                pixels = np.rint(steps).astype(self._format.dtype)
-        self._write("write", self._pixels, pixels)
+            check_depths("write", pixels)
+        self._write("write", self._resource.pixels, pixels)
 
     def write_stencil(self, array: ArrayLike) -> None:
         pixels = as_numbers("write_stencil: the array", array)
-        self._write("write_stencil", self._stencil_surface("write_stencil"), pixels)
+        self._write("write_stencil", self._stencil_plane("write_stencil"), pixels)
+
+    def resolve(self, into: RenderTarget) -> None:
+        """Put what `read` would give into a target of the same size and format, with one sample."""
+        instance("resolve: into", into, RenderTarget)
+        if (into._size, into._format, into._samples) != (self._size, self._format, 1):
+            raise ValidationError(
+                f"resolve: {self} needs a target of its size and format with 1 sample, not {into}"
+            )
+        self._check_idle("resolve")
+        into._check_idle("resolve")
+        if into._surface is self._surface:
+            return
+        (level, layer), reading = into._image, Reading(self._format, self._resolves)
+        whole = Box(level, range(self.width), range(self.height), range(layer, layer + 1))
+        self._update_tiles()
+        with allocating("resolve"):
+            self._pixels.read(reading, 0, into._resource.pixels.writable(whole)[0])
+            if self._stencil and self._format.depth:
+                stencil = into._stencil_plane("resolve").writable(whole)[0]
+                self._stencil.read(Reading(STENCIL_FORMAT), 0, stencil)
 
     def with_sampler(self, state: object) -> SampledTarget:
         """This target as a texture that is sampled in another way than linearly and clamped."""
         return SampledTarget(self, sampler_state(state))
 
-    def _stencil_surface(self, call: str) -> Surface:
-        if self._stencil is None:
+    @property
+    def _pixels(self) -> Surface:
+        is_twin = self._format.name != self._resource.format.name
+        return self._surface.viewed_as(self._format) if is_twin else self._surface
+
+    def _stencil_plane(self, call: str) -> Plane:
+        if self._resource.stencil is None:
             raise ValidationError(f"{call}: {self.format} has no stencil")
-        return self._stencil
+        return self._resource.stencil
 
     def _check_idle(self, call: str) -> None:
-        if self._in_pass:
+        if self._image in self._resource.pixels.in_pass:
             raise ValidationError(f"{call}: {self} is in a render pass that has not ended")
+
+    def _update_tiles(self) -> None:
+        for plane in self._planes:
+            plane.update_tiles(self._image)
+
+    def _begin_pass(self, read_only: frozenset[str]) -> None:
+        self._update_tiles()
+        for plane in self._planes:
+            aspect = (
+                "stencil" if plane is self._resource.stencil else plane.format.depth and "depth"
+            )
+            plane.begin_pass(self._image, self, writes=aspect not in read_only)
+
+    def _end_pass(self) -> None:
+        for plane in self._planes:
+            plane.end_pass(self._image)
 
     def _read(self, call: str, surface: Surface, reading: Reading, sample: int | None) -> Array:
         self._check_idle(call)
         sample = 0 if sample is None else integer(f"{call}: sample", sample, 0, self.samples - 1)
+        self._update_tiles()
         with allocating(call):
             pixels = surface.read(reading, sample)
         return pixels if pixels.shape[2] > 1 else pixels.reshape(pixels.shape[:2])
 
-    def _write(self, call: str, surface: Surface, pixels: Array) -> None:
+    def _write(self, call: str, plane: Plane, pixels: Array) -> None:
         self._check_idle(call)
-        format = surface.layout.format
+        format = plane.format
         shape = (self.height, self.width, format.channels)
         expected = shape if format.channels > 1 else shape[:2]
         if pixels.shape not in (shape, expected):
             raise ValidationError(f"{call}: {self} takes shape {expected}, not {pixels.shape}")
-        check_texels(f"{call}: the array", pixels.reshape(shape), format)
         with allocating(call), np.errstate(over="ignore"):
-            surface.write(np.ascontiguousarray(pixels, format.dtype))
-        self._texture = None
+            texels = as_texels(f"{call}: the array", pixels.reshape(shape), format)
+            plane.surface(self._image).write(np.ascontiguousarray(texels, format.dtype))
+        plane.tiles_changed(self._image)
 
-    def _as_texture(self, what: str) -> Texture:
-        self._check_idle(what)
-        if self._texture is None:
-            with allocating(what):
-                storage = Storage.allocate(self._format, *self._size, levels=1)
-            self._pixels.read(Reading(self._format, self._resolves), out=storage.image(0))
-            storage.fill_aprons()
-            self._texture = Texture(storage, SamplerState(), self._reversed_z)
-        return self._texture
+    def _as_view(self, what: str, wants_samples: bool) -> View:
+        """A shader that does not ask for the samples gets a resolved copy."""
+        plane, reversed_z = self._resource.pixels, self._resource.reversed_z
+        if self._samples > 1 and not wants_samples:
+            self._check_idle(what)
+            copy, version = self._resolved or (
+                make_target(*self._size, self.format, 1, plane.launcher, reversed_z),
+                None,
+            )
+            if version != plane.version:
+                self.resolve(copy)
+                self._resolved = copy, plane.version
+            return copy._as_view(what, False)
+        if self._view is None:
+            check_texel_count(what, plane.extent, self._samples)
+            level, layer = self._image
+            levels, layers = range(level, level + 1), range(layer, layer + self._samples)
+            self._view = View(plane, Part(self._format, Dimension.D2, levels, layers), reversed_z)
+        return self._view
 
 
 class SampledTarget(NamedTuple):

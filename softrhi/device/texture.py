@@ -1,202 +1,224 @@
-"""Textures: immutable copies of NumPy images, each with a sampler state."""
+"""Textures: some or all of a resource's levels and layers, with a sampler state."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softrhi.device.arrays import Array, allocating, as_image
+from softrhi.device.arrays import Array, allocating, as_numbers
+from softrhi.device.plane import Box, Image, Plane
+from softrhi.device.resource import Resource
+from softrhi.device.target import RenderTarget
+from softrhi.device.texel_arrays import as_texels, store_texels
+from softrhi.device.texture_parts import Aspect, box_in, narrow, planes_of, twin_format
+from softrhi.device.view import View
 from softrhi.dialects import sampler_state
 from softrhi.errors import ArgumentTypeError, ValidationError
-from softrhi.jit.memory import address_of
-from softrhi.limits import MAX_SIZE
-from softrhi.state.formats import FORMATS, Format, find_format
+from softrhi.jit.lanes import F32, U8, U32
+from softrhi.state.dimension import Dimension
+from softrhi.state.formats import FORMATS
 from softrhi.state.sampler import SamplerState
-from softrhi.state.values import flag
-from softrhi.texel.codec import ALPHA
-from softrhi.texel.layout import Storage, level_sizes
-from softrhi.texel.mipmaps import downsample, round_to_format
-from softrhi.texel.sampling import describe, texture_key
+from softrhi.state.values import instance, integer
+from softrhi.texel.packing import from_words, is_stored_as_bytes, to_words
 
-_CALL = "create_texture"
-_DEFAULT_SAMPLER = SamplerState()
-_ENCODING_OF_DTYPE = {
-    "uint8": "8unorm",
-    "int8": "8snorm",
-    "uint16": "16unorm",
-    "int16": "16snorm",
-    "uint32": "32uint",
-    "int32": "32sint",
-    "float16": "16float",
-    "float32": "32float",
-    "float64": "32float",
-}
+Triple = Sequence[int]  # along x, along y, and through the layers or slices
 
 
 class Texture:
-    """An image for shaders to sample, from `Device.create_texture`. It never changes."""
+    """From `Device.create_texture` or `create_empty_texture`.
 
-    def __init__(self, storage: Storage, sampler: SamplerState, reversed_z: bool) -> None:
-        self._storage, self._reversed_z = storage, reversed_z
-        self._sampler = sampler
-        self._key = texture_key(storage, sampler, reversed_z)
-        self._pairs = storage.pairs if self._key.paired else None
-        self._descriptor = describe(storage, self._pairs, sampler)
+    The levels and layers that its methods take count from its own first.
+    """
 
-    @property
-    def _descriptor_address(self) -> int:
-        return address_of(self._descriptor)
+    def __init__(
+        self,
+        resource: Resource,
+        targets: dict[tuple[Image, str], RenderTarget],
+        planes: tuple[Plane, ...],
+        view: View,
+        sampler: SamplerState,
+    ) -> None:
+        self._resource, self._targets, self._planes = resource, targets, planes
+        self._view, self._sampler = view, sampler
 
     @property
     def width(self) -> int:
-        return self._storage.width
+        return self.size()[0]
 
     @property
     def height(self) -> int:
-        return self._storage.height
+        return self.size()[1]
 
     @property
-    def format(self) -> str:
-        return self._storage.format.name
+    def layers(self) -> int:
+        """Each face of a cube counts, and each slice of a volume."""
+        return self.size()[2]
 
     @property
     def levels(self) -> int:
-        return self._storage.levels
+        return len(self._view.part.levels)
+
+    @property
+    def samples(self) -> int:
+        return self._view.plane.samples
+
+    @property
+    def format(self) -> str:
+        return self._view.part.format.name
+
+    @property
+    def dimension(self) -> str:
+        return self._view.part.dimension.value
 
     @property
     def sampler(self) -> SamplerState:
         return self._sampler
 
+    def __repr__(self) -> str:
+        size = "x".join(map(str, self.size()[: self._view.part.dimension.array_axes]))
+        kind = f" {self.dimension}" * (self.dimension != Dimension.D2)
+        samples = f", {self.samples} samples" * (self.samples > 1)
+        return f"<Texture {size}{kind} {self.format}, levels={self.levels}{samples}>"
+
+    def size(self, level: int = 0) -> tuple[int, int, int]:
+        """The width, height and layers of a level."""
+        layers, height, width = box_in("size", self._view, level).shape
+        return width, height, layers
+
     def with_sampler(self, state: object) -> Texture:
         """The same texels, not a copy of them, sampled another way."""
-        return Texture(self._storage, sampler_state(state), self._reversed_z)
+        sampler = sampler_state(state)
+        return Texture(self._resource, self._targets, self._planes, self._view, sampler)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A copy must describe its own texels: a descriptor holds their address."""
-        return Texture, (self._storage, self._sampler, self._reversed_z)
+    def view(
+        self,
+        dimension: str | None = None,
+        *,
+        format: str | None = None,
+        aspect: str = "all",
+        first_level: int = 0,
+        levels: int | None = None,
+        first_layer: int = 0,
+        layers: int | None = None,
+    ) -> Texture:
+        """Some of the same texels. `format` may add or drop "-srgb"."""
+        planes = planes_of("view", self._resource, self._planes, aspect)
+        own = self._view.part.format if planes[0] is self._planes[0] else FORMATS["stencil8"]
+        part = narrow(self._view, dimension, first_level, levels, first_layer, layers)
+        part = part._replace(format=twin_format("view", own, format))
+        view = View(planes[0], part, self._resource.reversed_z)
+        return Texture(self._resource, self._targets, planes, view, self._sampler)
 
-    def __repr__(self) -> str:
-        return f"<Texture {self.width}x{self.height} {self.format}, levels={self.levels}>"
+    def target(self, level: int = 0, layer: int = 0, format: str | None = None) -> RenderTarget:
+        """One image, to draw into. It is the same object each time, and has every aspect."""
+        box, whole = box_in("target", self._view, level), self._resource.format
+        image = box.level, box.layers[integer("target: layer", layer, 0, len(box.layers) - 1)]
+        chosen = twin_format("target", self._view.part.format if whole.is_color else whole, format)
+        if (key := (image, chosen.name)) not in self._targets:
+            self._targets[key] = RenderTarget("target", self._resource, image, chosen)
+        return self._targets[key]
 
+    def read(self, level: int = 0, origin: Triple = (0, 0, 0), size: Triple | None = None) -> Array:
+        """A copy, in the form that `create_texture` takes. Depth is float32."""
+        plane, box = self._region("read", level, origin, size)
+        format, axes = plane.format, self._view.part.dimension.array_axes
+        with allocating("read"):
+            plane.read(box, texels := np.empty((*box.shape, format.channels), format.dtype))
+            if format.depth and format.is_normalized:
+                texels = (texels / format.max_code(0)).astype(F32)
+        channels = (format.channels,) if format.channels > 1 else ()
+        return texels.reshape(*box.shape[-axes:], *channels)
 
-def make_texture(
-    array: ArrayLike,
-    format: str | None = None,
-    mipmaps: bool | Sequence[ArrayLike] = False,
-    sampler: SamplerState | None = None,
-    reversed_z: bool = False,
-) -> Texture:
-    """`mipmaps` is whether to make a full chain, or a list of the levels after the first."""
-    images = [_as_level(f"{_CALL}: the array", array)]
-    height, width, _ = images[0].shape
-    chosen = (
-        _default_format(images[0]) if format is None else find_format(f"{_CALL}: format", format)
-    )
-    check_texels(f"{_CALL}: the array", images[0], chosen)
-    sizes = level_sizes(width, height)
-    if isinstance(mipmaps, list | tuple):
-        images += _given_levels(mipmaps, sizes, chosen)
-        levels = len(images)
-    elif not flag(f"{_CALL}: mipmaps, unless a list of arrays,", mipmaps):
-        levels = 1
-    elif chosen.is_integer:
-        raise ValidationError(
-            f"{_CALL}: {chosen.name} holds integers, which cannot be filtered into mipmaps; "
-            "give mipmaps a list of arrays"
-        )
-    else:
-        levels = len(sizes)
-    with allocating(_CALL):
-        storage = _store(images, chosen, levels)
-    return Texture(storage, _DEFAULT_SAMPLER if sampler is None else sampler, reversed_z)
+    def write(self, array: ArrayLike, level: int = 0, origin: Triple = (0, 0, 0)) -> None:
+        """Replace texels, from an array such as `read` gives. Leading axes of 1 may be left out."""
+        what, format = "write: the array", self._view.plane.format
+        given, axes = as_numbers(what, array), self._view.part.dimension.array_axes
+        texels = given[..., None] if format.channels == 1 and given.ndim <= axes else given
+        if not 2 <= texels.ndim <= axes + 1:
+            raise ValidationError(f"{what} has shape {given.shape}, which does not suit {self}")
+        texels = texels[(None,) * (4 - texels.ndim)]
+        plane, box = self._region("write", level, origin, texels.shape[2::-1])
+        if texels.size:
+            with allocating("write"):
+                texels = as_texels(what, texels, format)
+                store_texels(texels, plane.writable(box), format)
 
+    def read_bytes(
+        self,
+        level: int = 0,
+        origin: Triple = (0, 0, 0),
+        size: Triple | None = None,
+        aspect: str = "all",
+        out: Array | None = None,
+    ) -> Array:
+        """WebGPU's texel bytes, as uint8 of shape (layers, height, bytes in a row)."""
+        plane, box = self._region("read_bytes", level, origin, size, aspect)
+        format = plane.format
+        shape = *box.shape[:2], len(box.columns) * format.texel_bytes
+        with allocating("read_bytes"):
+            out = np.empty(shape, U8) if out is None else _as_bytes("read_bytes: out", out)
+            if out.shape != shape or not out.flags.writeable:
+                raise ValidationError(f"read_bytes: out must be writable, and of shape {shape}")
+            if not out.size:
+                return out
+            stored = *box.shape, format.channels
+            if is_stored_as_bytes(format) and out.strides[2] == 1:
+                plane.read(box, out.view(format.dtype).reshape(stored))
+            else:
+                plane.read(box, texels := np.empty(stored, format.dtype))
+                packed = texels if is_stored_as_bytes(format) else to_words(format, texels)
+                out[...] = packed.view(U8).reshape(shape)
+        return out
 
-def _as_level(what: str, array: ArrayLike) -> Array:
-    """An array of shape (height, width, channels)."""
-    image = as_image(what, array)
-    height, width = image.shape[:2]
-    if not (1 <= width <= MAX_SIZE and 1 <= height <= MAX_SIZE):
-        raise ValidationError(f"{what} is {width}x{height}; each side must be 1 to {MAX_SIZE}")
-    return np.atleast_3d(image)
-
-
-def _default_format(image: Array) -> Format:
-    if image.dtype.name not in _ENCODING_OF_DTYPE:
-        raise ArgumentTypeError(
-            f"{_CALL}: {image.dtype} implies no format; give format=, or convert the array to one "
-            f"of {', '.join(_ENCODING_OF_DTYPE)}"
-        )
-    channels = {1: "r", 2: "rg"}.get(image.shape[2], "rgba")
-    return FORMATS[channels + _ENCODING_OF_DTYPE[image.dtype.name]]
-
-
-def check_texels(what: str, image: Array, format: Format) -> None:
-    channels = image.shape[2]
-    if channels != format.channels and (channels, format.channels) != (3, 4):
-        raise ValidationError(
-            f"{what} has {channels} channel(s), but {format.name} has {format.channels}"
-        )
-    # Bytes copied into 16-bit normalized codes, say, would silently make a black image.
-    rescaled = format.is_normalized and image.dtype.name != format.dtype.name
-    if rescaled or image.dtype.kind not in ("f" if format.dtype.kind == "f" else "iu"):
-        raise ArgumentTypeError(f"{what} is {image.dtype}, but {format.name} takes {format.dtype}")
-    if image.dtype.kind == "f":
-        return
-    possible = np.iinfo(image.dtype)
-    for channel in range(channels):
-        highest = format.max_code(channel)
-        lowest = -highest - 1 if format.is_signed else 0
-        if possible.min < lowest or possible.max > highest:
-            for code in (image[..., channel].min(), image[..., channel].max()):
-                if not lowest <= int(code) <= highest:
-                    raise ValidationError(
-                        f"{what} has {code} in channel {channel}, "
-                        f"where {format.name} holds {lowest} to {highest}"
-                    )
-
-
-def _given_levels(
-    arrays: Sequence[ArrayLike], sizes: list[tuple[int, int]], format: Format
-) -> list[Array]:
-    if len(arrays) >= len(sizes):
-        raise ValidationError(
-            f"{_CALL}: mipmaps lists {len(arrays)} levels, but only {len(sizes) - 1} can follow "
-            "the array, which is level 0"
-        )
-    images = []
-    for index, (array, (width, height)) in enumerate(zip(arrays, sizes[1:], strict=False)):
-        what = f"{_CALL}: mipmaps[{index}]"
-        images.append(image := _as_level(what, array))
-        if image.shape[:2] != (height, width):
+    def write_bytes(
+        self, data: Array, level: int = 0, origin: Triple = (0, 0, 0), aspect: str = "all"
+    ) -> None:
+        """Replace texels, from an array such as `read_bytes` gives, with any strides."""
+        layers, height, row_bytes = _as_bytes("write_bytes: the data", data).shape
+        format = self._plane("write_bytes", aspect).format
+        width, excess = divmod(row_bytes, format.texel_bytes)
+        if excess:
             raise ValidationError(
-                f"{what} is {image.shape[1]}x{image.shape[0]}, "
-                f"but level {index + 1} must be {width}x{height}"
+                f"write_bytes: a row of {row_bytes} bytes is not whole texels of {format.name}"
             )
-        check_texels(what, image, format)
-    return images
-
-
-def _store(images: list[Array], format: Format, levels: int) -> Storage:
-    """Copy the images in, and make the levels that follow them."""
-    height, width, _ = images[0].shape
-    storage = Storage.allocate(format, width, height, levels)
-    for level, image in enumerate(images):
-        _copy(image, storage.image(level), format)
-    round_to_format(storage)
-    for level in range(len(images), levels):
-        downsample(storage, level)
-    storage.fill_aprons()
-    return storage
-
-
-def _copy(image: Array, destination: Array, format: Format) -> None:
-    with np.errstate(over="ignore", invalid="ignore"):  # a float that is too large becomes infinite
-        if image.shape == destination.shape:
-            destination[...] = image
+        plane, box = self._region("write_bytes", level, origin, (width, height, layers), aspect)
+        if not data.size:
             return
-        for channel in range(3):  # much faster than NumPy's inner loop over three elements
-            destination[..., channel] = image[..., channel]
-    destination[..., ALPHA] = format.max_code(ALPHA) if format.is_normalized else 1
+        with allocating("write_bytes"):
+            data = data if data.strides[2] == 1 else data.copy()
+            texels = plane.writable(box)
+            if is_stored_as_bytes(format):
+                texels[...] = data.view(format.dtype).reshape(texels.shape)
+            else:
+                from_words(format, data.view(U32), texels)
+
+    def _plane(self, call: str, aspect: str) -> Plane:
+        plane, *others = planes_of(call, self._resource, self._planes, aspect)
+        if others:
+            raise ValidationError(
+                f"{call}: {self.format} needs aspect={Aspect.DEPTH!r} or {Aspect.STENCIL!r}"
+            )
+        return plane
+
+    def _region(
+        self, call: str, level: int, origin: Triple, size: Triple | None, aspect: str | None = None
+    ) -> tuple[Plane, Box]:
+        if self.samples > 1:
+            raise ValidationError(f"{call}: {self} is multisampled; use its target()")
+        plane = self._view.plane if aspect is None else self._plane(call, aspect)
+        return plane, self._idle_box(call, level, origin, size)
+
+    def _idle_box(self, call: str, level: int, origin: Triple, size: Triple | None) -> Box:
+        box = box_in(call, self._view, level, origin, size)
+        self._view.plane.check_idle(call, box.levels, box.layers)
+        return box
+
+
+def _as_bytes(what: str, array: Array) -> Array:
+    if instance(what, array, np.ndarray).dtype != U8:
+        raise ArgumentTypeError(f"{what} must be uint8, not {array.dtype}")
+    if array.ndim != 3:
+        raise ValidationError(f"{what} must have shape (layers, height, bytes), not {array.shape}")
+    return array

@@ -84,7 +84,8 @@ def _tests(description: Description, depth: Format | None, context: PassContext)
     if depth is None:
         return Tests()
     state = description.depth_stencil
-    tests = Tests(state.depth_compare.literal(context.reversed_z), state.depth_write)
+    compare = state.depth_compare.literal(context.reversed_z)
+    tests = Tests(compare, state.depth_write) if depth.depth else Tests()
     if depth.stencil:
         front, back = (
             replace(face, compare=face.compare.literal(context.reversed_z))

@@ -42,7 +42,7 @@ SURFACE = record_type(
 )
 
 # While a tile `holds` just the value of its last clear, the same clear has nothing to do.
-LAST_CLEAR = record_type(value=(I32, 4), holds=I32)
+LAST_CLEAR = record_type(routine=I64, value=(I32, 4), holds=I32)
 
 TILE_JOB = record_type(
     queue=QUEUE,

@@ -84,6 +84,8 @@ def start_worker(job: Any, worker: int) -> Any:
 @native
 def _clear(surface: Any, tile_address: int, last: Any) -> None:
     wanted, held = elements(surface.clear_value), elements(last.value)
+    last.holds &= last.routine == surface.clear  # an sRGB twin encodes the value differently
+    last.routine = surface.clear
     for channel in range(4):
         last.holds &= held[channel] == wanted[channel]
         held[channel] = wanted[channel]

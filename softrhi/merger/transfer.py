@@ -19,8 +19,8 @@ from softrhi.jit.lanes import (
 from softrhi.jit.memory import Pointer, Record, record_type, stack_array
 from softrhi.jit.routines import routine
 from softrhi.jit.work_queue import QUEUE, claim_items
-from softrhi.state.formats import Encoding, Format
-from softrhi.texel.blocks import Block, load_run, pack, store_run, unpack
+from softrhi.state.formats import Format
+from softrhi.texel.blocks import Block, load_run, pack, store_run
 from softrhi.texel.codec import ALPHA, complete, decode, decode_channel, encode, value_type
 from softrhi.texel.tiles import (
     BLOCK_SIZE,
@@ -158,6 +158,4 @@ def write_surface(job_address: Value, worker: Value, *, layout: Layout) -> None:
     with _each_patch(job_address, worker, layout) as patch:
         rows = [load_run(format, *run) for run in patch.runs(format)]
         for step, words in enumerate(_transpose(rows)):
-            if format.encoding in (Encoding.UFLOAT, Encoding.SHARED_EXPONENT):  # float16 holds more
-                words = pack(format, encode(format, unpack(format, words)))
             patch.block(step).fill(words)

@@ -30,3 +30,8 @@ class Dimension(Choice):
     def coordinates(self) -> int:
         """How many numbers say where to sample, besides a layer."""
         return 3 if self.is_cube else self.axes
+
+    @property
+    def array_axes(self) -> int:
+        """How many axes an array of its texels has, besides the channels."""
+        return 3 if self.is_array else self.coordinates

@@ -1,8 +1,8 @@
 """The format table: every fact about a pixel format, from which all its code is generated.
 
 A channel is stored in one element of `Format.dtype`, in RGBA order, exactly as `read()` returns
-it. Bit packing and BGRA order are not observable, so they are not stored: rgb10a2 takes four
-uint16, and the small unsigned floats take float16, which holds each of their values exactly.
+it. Bit packing and BGRA order show only in a texture's raw bytes, so they are not stored: rgb10a2
+takes four uint16, and the small unsigned floats take float16, which holds each of their values.
 """
 
 from dataclasses import dataclass
@@ -70,6 +70,16 @@ class Format:
     def pixel_bytes(self) -> int:
         return self.channels * self.dtype.itemsize
 
+    @property
+    def texel_bytes(self) -> int:
+        """What WebGPU's copies move for a texel, without the stencil beside a depth."""
+        return self.pixel_bytes if self.bits[0] % 8 == 0 else 4
+
+    @property
+    def without_srgb(self) -> str:
+        """Formats that agree in this can view the same texels."""
+        return self.name.removesuffix("-srgb")
+
     def max_code(self, channel: int) -> int:
         """The largest code of an integer or normalized channel."""
         return (1 << (self.bits[channel] - self.is_signed)) - 1
@@ -103,6 +113,7 @@ FORMATS = {
         Format("rgb10a2uint", Encoding.UINT, (10, 10, 10, 2)),
         Format("rg11b10ufloat", Encoding.UFLOAT, (11, 11, 10)),
         Format("rgb9e5ufloat", Encoding.SHARED_EXPONENT, (9, 9, 9)),
+        Format("stencil8", Encoding.UINT, (8,), stencil=True),
         Format("depth16unorm", Encoding.UNORM, (16,), depth=True),
         Format("depth24plus", Encoding.UNORM, (24,), depth=True),
         Format("depth24plus-stencil8", Encoding.UNORM, (24,), depth=True, stencil=True),

@@ -33,7 +33,8 @@ from softrhi.jit.lanes import (
 )
 from softrhi.state.formats import Format
 from softrhi.state.sampler import AddressMode
-from softrhi.texel.layout import Level, Texels, Words, has_linear_bytes
+from softrhi.texel.fetch import Texels, Words
+from softrhi.texel.layout import Level, has_linear_bytes
 
 FRACTION_BITS = 8
 STEPS = 1 << FRACTION_BITS
@@ -50,15 +51,28 @@ class Position(NamedTuple):
     outside: Value | None  # the border's weight, if there is a border
 
 
-def locate(coordinate: Value, size: Value, mode: AddressMode, linear: Value | bool) -> Position:
-    """A lane that is not `linear` lands on the centre of the texel that it is in."""
+def locate(
+    coordinate: Value,
+    size: Value,
+    mode: AddressMode | None,
+    linear: Value | bool,
+    offset: Value | None = None,
+) -> Position:
+    """A lane that is not `linear` lands on the centre of the texel that it is in.
+
+    A cube's faces have no address mode: a footprint reaches into the apron.
+    """
+    texels = size.to(F32)
+    shift = None if offset is None else offset.to(F32)
+    if shift is not None and mode in (AddressMode.REPEAT, AddressMode.MIRROR_REPEAT):
+        coordinate, shift = coordinate + shift / texels, None
     if mode == AddressMode.REPEAT:
         coordinate = coordinate - floor(coordinate)
     elif mode == AddressMode.MIRROR_REPEAT:
         coordinate = fma(intrinsic("rint", coordinate * 0.5), -2.0, coordinate)
-    texels = size.to(F32)
-    if linear is False and mode in (AddressMode.CLAMP_TO_EDGE, AddressMode.REPEAT):
-        return Position(clamp(coordinate * texels, 0, texels - 1).to(I32), constant(0, I32), None)
+    scaled = coordinate * texels if shift is None else floor(coordinate * texels) + shift
+    if linear is False and mode not in (AddressMode.MIRROR_REPEAT, AddressMode.CLAMP_TO_BORDER):
+        return Position(clamp(scaled, 0, texels - 1).to(I32), constant(0, I32), None)
     last = (texels - 1) * STEPS
 
     def choose(if_linear: Value | float, if_nearest: Value | float) -> Value | float:
@@ -66,11 +80,11 @@ def locate(coordinate: Value, size: Value, mode: AddressMode, linear: Value | bo
             return select(linear, if_linear, if_nearest)
         return if_linear if linear else if_nearest
 
-    between = fma(coordinate, texels * STEPS, -STEPS / 2)
-    steps = lift(choose(between, floor(coordinate * texels) * STEPS), F32)
+    between = fma(coordinate, texels * STEPS, ((0.0 if shift is None else shift) - 0.5) * STEPS)
+    steps = lift(choose(between, floor(scaled) * STEPS), F32)
     if mode == AddressMode.MIRROR_REPEAT:
         steps = maximum(steps, -STEPS - steps)
-    apron = choose(STEPS / 2, 0.0) if mode == AddressMode.REPEAT else 0.0
+    apron = choose(STEPS / 2, 0.0) if mode in (AddressMode.REPEAT, None) else 0.0
     inside = clamp(steps, 0.0 - apron, last + apron)
     outside = None
     if mode == AddressMode.CLAMP_TO_BORDER:
@@ -112,6 +126,10 @@ def accumulate(format: Format, step: Callable[[Value], Step]) -> Color:
 
 def as_weight(fraction: Value) -> Value:
     return fraction.to(F32) * (1 / STEPS)
+
+
+def nearest(texels: Texels, level: Level, x: Value, y: Value, test: Test) -> Color:
+    return (test or list)(texels.fetch(level, x, y))
 
 
 def bilinear(texels: Texels, level: Level, x: Position, y: Position, test: Test) -> Color:

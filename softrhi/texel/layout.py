@@ -1,57 +1,35 @@
-"""Where a texture's texels lie in memory, and how generated code fetches them.
+"""Where a texture's texels lie in memory.
 
-All levels share one block, largest first. A level is row-major, inside an apron one texel wide that
-repeats the opposite edge. So a 2x2 footprint is always two runs of two texels, whatever the address
-mode, and each run is one plain load: hardware gathers are slower.
+All layers share one block. The faces of a cube, the slices of a volume and the samples of a pixel
+are layers too. Each layer has all its levels, largest first. A level is row-major, inside an apron
+one texel wide that repeats the opposite edge, or a cube's next face. So a 2x2 footprint is always
+two runs of two texels, whatever the address mode, and each run is one plain load: hardware gathers
+are slower. Only those two cases give the apron any weight, so the others need not fill it.
 
-A small 8-bit texture also gets a copy of twice its size, its *pairs*, in which each texel is woven
+A small 8-bit image also gets a copy of twice its size, its *pairs*, in which each texel is woven
 together with the one below it. There a whole footprint is one load, ready for the filter.
 """
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from softrhi.jit.flow import branch
-from softrhi.jit.lanes import (
-    I64,
-    LANES,
-    U8,
-    U16,
-    U32,
-    Value,
-    all_lanes,
-    concatenate,
-    deinterleave,
-    lane_index,
-    maximum,
-)
-from softrhi.jit.memory import Pointer, gather_runs, spill
+from softrhi.jit.lanes import LANES, U8, U16, Value, maximum
+from softrhi.jit.memory import address_of
 from softrhi.state.formats import Encoding, Format
-from softrhi.state.lazy import cached_property
-from softrhi.texel.codec import decode, storage_type, widen
-from softrhi.texel.tiles import BLOCK_SIZE
 
 MAX_PAIRED_TEXELS = 256 * 256  # beyond this, the pairs would crowd the second-level cache
 
 Array = np.ndarray[Any, Any]
-Words = list[Value]  # a run of texels for each lane, as consecutive 32-bit words
 Integer = TypeVar("Integer", int, Value)
 
 
 def has_linear_bytes(format: Format) -> bool:
     """Whether the codes are bytes that can be filtered before they are decoded."""
     return format.encoding == Encoding.UNORM and format.dtype == U8
-
-
-def level_sizes(width: int, height: int) -> list[tuple[int, int]]:
-    """The width and height of each level of a full chain."""
-    levels = range(max(width, height).bit_length())
-    return [(max(width >> level, 1), max(height >> level, 1)) for level in levels]
 
 
 def _level_start(width: Integer, height: Integer, level: Integer) -> Integer:
@@ -64,137 +42,100 @@ def _level_start(width: Integer, height: Integer, level: Integer) -> Integer:
     return area - (area >> level + level) + rim - (rim >> level) + 11 * level
 
 
+class Extent(NamedTuple):
+    """The shape of a whole texture. Only a volume has fewer layers in each level."""
+
+    width: int
+    height: int
+    layers: int = 1
+    levels: int = 1
+    is_volume: bool = False
+
+    def size(self, level: int) -> tuple[int, int, int]:
+        layers = self.layers >> level if self.is_volume else self.layers
+        return max(self.width >> level, 1), max(self.height >> level, 1), max(layers, 1)
+
+    @property
+    def full_chain(self) -> int:
+        """The number of levels that ends in a single texel."""
+        return max(self.width, self.height, self.layers if self.is_volume else 1).bit_length()
+
+    @property
+    def layer_texels(self) -> int:
+        """From one layer to the next. A vector may overrun any row."""
+        return _level_start(self.width, self.height, self.levels) + LANES
+
+
 @dataclass(frozen=True, eq=False)
 class Storage:
     """A texture's block of memory, as Python sees it."""
 
     format: Format
-    width: int
-    height: int
-    levels: int
-    block: Array
+    extent: Extent
+    block: Array  # by layer, texel and channel
 
     @classmethod
-    def allocate(cls, format: Format, width: int, height: int, levels: int) -> Storage:
-        """Write each `image` in order, and then `fill_aprons`."""
-        texels = _level_start(width, height, levels) + LANES  # a vector may overrun any row
-        return cls(format, width, height, levels, np.zeros((texels, format.channels), format.dtype))
+    def allocate(cls, format: Format, extent: Extent) -> Storage:
+        shape = extent.layers, extent.layer_texels, format.channels
+        return cls(format, extent, np.zeros(shape, format.dtype))
 
-    def image(self, level: int) -> Array:
-        return self._with_apron(level)[1:-1, 1:-1]
+    def copy(self) -> Storage:
+        return Storage(self.format, self.extent, self.block.copy())
 
-    def _with_apron(self, level: int) -> Array:
-        columns, rows = (side + 2 for side in level_sizes(self.width, self.height)[level])
-        start = _level_start(self.width, self.height, level)
-        return self.block[start : start + rows * columns].reshape(rows, columns, -1)
+    def address(self, level: int, layer: int) -> int:
+        return address_of(self.with_aprons(level)[layer])
 
-    def fill_aprons(self) -> None:
-        for level in map(self._with_apron, range(self.levels)):
-            level[:, 0], level[:, -1] = level[:, -2], level[:, 1]
-            level[0], level[-1] = level[-2], level[1]
+    def images(self, level: int) -> Array:
+        """A level's texels, by layer, row, column and channel."""
+        return self.with_aprons(level)[:, 1:-1, 1:-1]
 
-    @property
-    def can_pair(self) -> bool:
-        small = self.levels == 1 and self.width * self.height <= MAX_PAIRED_TEXELS
-        return small and has_linear_bytes(self.format) and self.format.channels == 4
+    def with_aprons(self, level: int) -> Array:
+        width, height, layers = self.extent.size(level)
+        start = _level_start(self.extent.width, self.extent.height, level)
+        texels = self.block[:layers, start : start + (height + 2) * (width + 2)]
+        return texels.reshape(layers, height + 2, width + 2, -1)
 
-    @cached_property
-    def pairs(self) -> Array:
+    def wrap_aprons(self, level: int) -> None:
+        images = self.with_aprons(level)
+        images[:, :, 0], images[:, :, -1] = images[:, :, -2], images[:, :, 1]
+        images[:, 0], images[:, -1] = images[:, -2], images[:, 1]
+
+    def pairs(self, level: int, layer: int) -> Array:
         """A copy in which each 16 bits of a texel are followed by those of the one below."""
-        halves = self._with_apron(0).view(U16)
+        halves = self.with_aprons(level)[layer].view(U16)
         return np.stack([halves[:-1], halves[1:]], axis=-1)
 
 
 class Level(NamedTuple):
-    """One level for each lane, or one for all."""
+    """One level for each lane, or one for all, as generated code sees it."""
 
     width: Value
     height: Value
+    layers: Value
+    layer_texels: Value
     start: Value | int = 0
 
     @property
     def pitch(self) -> Value:
         return self.width + 2
 
+    @property
+    def sides(self) -> tuple[Value, Value, Value]:
+        return self.width, self.height, self.layers
+
     def number(self, x: Value, y: Value) -> Value:
         """A texel's place in the block."""
         return y * self.pitch + x + (self.start + self.pitch + 1)
 
-    def mip(self, level: Value) -> Level:
+    def mip(self, level: Value, is_volume: bool) -> Level:
         """A smaller level, when this is level 0."""
         width, height = (maximum(side >> level, 1) for side in (self.width, self.height))
-        return Level(width, height, _level_start(self.width, self.height, level))
+        layers = maximum(self.layers >> level, 1) if is_volume else self.layers
+        start = _level_start(self.width, self.height, level)
+        return Level(width, height, layers, self.layer_texels, start)
 
-
-@dataclass(frozen=True)
-class Texels:
-    """A block as generated code reads it. Nothing is bounds-checked here."""
-
-    format: Format
-    address: Value
-    pairs_address: Value | None = None
-
-    def fetch(self, level: Level, x: Value, y: Value) -> list[Value]:
-        """The value of each stored channel of one texel."""
-        size, number = self.format.pixel_bytes, level.number(x, y).splat()
-
-        def scattered() -> Words:
-            return _read(self.address, _offsets(number, size), size)
-
-        if size % 4 or level.pitch.lanes > 1:
-            return self._decode(scattered(), 0)
-
-        def in_rows() -> Words:
-            first = Pointer(self.address + number.lane(0).to(I64) * size, U32)
-            rows = [first + level.pitch * (row * size // 4) for row in range(2 * BLOCK_SIZE)]
-            for row in rows[BLOCK_SIZE:]:  # the block below will want these
-                row.prefetch()
-            return deinterleave(
-                concatenate([row.load(size) for row in rows[:BLOCK_SIZE]]), size // 4
-            )
-
-        # Where texels and pixels map one for one, as in post-processing, rows load whole.
-        steps = lane_index() % BLOCK_SIZE + lane_index() // BLOCK_SIZE * level.pitch
-        is_copy = all_lanes(number == number.shuffle([0] * LANES) + steps)
-        return self._decode(branch(is_copy, in_rows, scattered), 0)
-
-    def footprint(self, level: Level, x: Value, y: Value) -> list[list[list[Value]]]:
-        """The 2x2 texels from (x, y), which may be -1, by row, column and channel."""
-        return [[self._decode(run, 0), self._decode(run, 1)] for run in self._rows(level, x, y)]
-
-    def stacked_footprint(self, level: Level, x: Value, y: Value) -> Words:
-        """The same texels undecoded. A word has 16 bits of the upper run, then of the lower."""
-        if self.pairs_address is not None:
-            size = 2 * self.format.pixel_bytes
-            return _read(self.pairs_address, _offsets(level.number(x, y), size), 2 * size)
-        words = []
-        for upper, lower in zip(*self._rows(level, x, y), strict=True):
-            words += [upper & 0xFFFF | lower << 16, upper >> 16 | lower & 0xFFFF0000]
-        return words
-
-    def _rows(self, level: Level, x: Value, y: Value) -> list[Words]:
-        size, number = self.format.pixel_bytes, level.number(x, y)
-        offsets = _offsets(number, size)
-        upper = _read(self.address, offsets, 2 * size)
-        if level.pitch.lanes == 1:
-            return [upper, _read(self.address + level.pitch.to(I64) * size, offsets, 2 * size)]
-        return [upper, _read(self.address, _offsets(number + level.pitch, size), 2 * size)]
-
-    def _decode(self, run: Words, texel: int) -> list[Value]:
-        format, size = self.format, self.format.dtype.itemsize
-        codes = []
-        for byte in range(texel * format.pixel_bytes, (texel + 1) * format.pixel_bytes, size):
-            bits = (run[byte // 4] >> 8 * (byte % 4)).to(np.dtype(f"u{size}"))
-            codes.append(widen(format, bits.view(storage_type(format))))
-        return decode(format, codes)
-
-
-def _offsets(number: Value, stride_bytes: int) -> list[Value]:
-    """Each lane's offset in bytes, as a scalar."""
-    scale = math.gcd(stride_bytes, 8)  # which an addressing mode applies for nothing
-    return [index.to(I64) * scale for index in spill(number.splat() * (stride_bytes // scale))]
-
-
-def _read(address: Value, offsets: list[Value], size_bytes: int) -> Words:
-    starts = [Pointer(address + offset, U32) for offset in offsets]
-    return gather_runs(starts, math.ceil(size_bytes / 4))
+    def layer(self, number: Value | None = None) -> Level:
+        """Another layer, when this is layer 0."""
+        if number is None:
+            return self
+        return self._replace(start=number * self.layer_texels + self.start)

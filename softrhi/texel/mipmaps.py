@@ -14,7 +14,6 @@ from softrhi.jit.lanes import (
     I32,
     I64,
     LANES,
-    U8,
     Value,
     interleave,
     lane_index,
@@ -24,50 +23,47 @@ from softrhi.jit.lanes import (
 from softrhi.jit.launch import enter_worker
 from softrhi.jit.memory import Pointer, Record, address_of, record_type
 from softrhi.jit.routines import routine
-from softrhi.state.formats import Encoding, Format
-from softrhi.texel.blocks import load_run, pack, store_run, unpack
+from softrhi.state.formats import Format
 from softrhi.texel.codec import encode, narrow, storage_type
+from softrhi.texel.fetch import Texels
 from softrhi.texel.filtering import Color, Step, accumulate
-from softrhi.texel.layout import Level, Storage, Texels
+from softrhi.texel.layout import Level, Storage
 
-_JOB = record_type(texels=I64, width=I32, height=I32)
+_JOB = record_type(texels=I64, width=I32, height=I32, layers=I32, layer_texels=I32)
 
 
 def downsample(storage: Storage, level: int) -> None:
     """Write a level. Whole vectors are stored, which spoils its apron and the levels after it."""
-    job = np.array((address_of(storage.block), storage.width, storage.height), _JOB)
-    enter_worker()(_downsample(format=storage.format).address, address_of(job), level)
-
-
-def round_to_format(storage: Storage) -> None:
-    """Small floats are kept as float16, which holds values that they do not."""
-    if storage.format.encoding in (Encoding.UFLOAT, Encoding.SHARED_EXPONENT):
-        runs = len(storage.block) // LANES  # what is left over is padding
-        enter_worker()(_round(format=storage.format).address, address_of(storage.block), runs)
+    extent = storage.extent
+    job = np.array((address_of(storage.block), *extent.size(0), extent.layer_texels), _JOB)
+    worker = _downsample(format=storage.format, is_volume=extent.is_volume)
+    enter_worker()(worker.address, address_of(job), level)
 
 
 @routine
-def _round(texels: Value, runs: Value, *, format: Format) -> None:
-    with count_up(0, runs) as number:
-        run = Pointer(texels, U8) + number * (LANES * format.pixel_bytes)
-        codes = encode(format, unpack(format, load_run(format, run, LANES)))
-        store_run(format, run, LANES, pack(format, codes))
-
-
-@routine
-def _downsample(job_address: Value, level: Value, *, format: Format) -> None:
+def _downsample(job_address: Value, level: Value, *, format: Format, is_volume: bool) -> None:
     job = Record(job_address, _JOB, fixed=True)
-    texels, base = Texels(format, job.texels), Level(job.width, job.height)
-    large, small = base.mip(level.to(I32) - 1), base.mip(level.to(I32))
-    with count_up(0, small.height) as y, count_up(0, small.width, LANES) as first:
+    texels = Texels(format, job.texels)
+    base = Level(job.width, job.height, job.layers, job.layer_texels)
+    large, small = base.mip(level.to(I32) - 1, is_volume), base.mip(level.to(I32), is_volume)
+    with (
+        count_up(0, small.layers) as z,
+        count_up(0, small.height) as y,
+        count_up(0, small.width, LANES) as first,
+    ):
         x = minimum(first + lane_index(), small.width - 1)
 
-        def row(source_y: Value) -> Color:
-            return _mean(format, x, large.width, lambda x: texels.fetch(large, x, source_y))
+        def area(source_z: Value) -> Color:
+            image = large.layer(source_z)
 
-        codes = encode(format, _mean(format, y, large.height, row))
+            def row(source_y: Value) -> Color:
+                return _mean(format, x, large.width, lambda x: texels.fetch(image, x, source_y))
+
+            return _mean(format, y, large.height, row)
+
+        codes = encode(format, _mean(format, z, large.layers, area) if is_volume else area(z))
         destination = Pointer(texels.address, storage_type(format))
-        destination += small.number(first, y) * format.channels
+        destination += small.layer(z).number(first, y).to(I64) * format.channels
         destination.store(interleave([narrow(format, code) for code in codes]))
 
 

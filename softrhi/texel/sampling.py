@@ -1,28 +1,28 @@
 """A texture and its sampler, as a shader uses them.
 
-The two are split into a key, which generated code specialises on, and a descriptor of sizes and
-numbers, which it reads at run time. This module chooses levels and anisotropic taps, and
-`filtering` does each. Both are run-time loops, so a call in a shader compiles the fetch only once.
+This module chooses layers, levels and anisotropic taps, and `filtering` does each. Levels and taps
+are run-time loops, so a call in a shader compiles the fetch only once. Every shape comes down to 2D
+images: a line is one row, a cube picks a layer, and a volume mixes two.
 
 The level of detail is found for each lane, and rounded to 1/256 of a level.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from itertools import zip_longest
+from typing import NamedTuple
 
-import numpy as np
-
-from softrhi.errors import ValidationError
 from softrhi.jit.emitter import DType
 from softrhi.jit.lanes import (
     F32,
     I32,
-    I64,
     U32,
     Value,
     clamp,
+    constant,
     floor,
     fma,
+    intrinsic,
     maximum,
     minimum,
     round_to_integer,
@@ -30,17 +30,20 @@ from softrhi.jit.lanes import (
     sqrt,
 )
 from softrhi.jit.maths import log2
-from softrhi.jit.memory import Record, address_of, record_type
+from softrhi.jit.memory import Record
 from softrhi.jit.quads import dpdx, dpdy
-from softrhi.state.depth_stencil import Compare
-from softrhi.state.formats import Format
-from softrhi.state.sampler import AddressMode, Filter, SamplerState
+from softrhi.state.dimension import CUBE_FACES, Dimension
 from softrhi.texel.codec import clamp_to_range, complete, value_type
 from softrhi.texel.comparison import holds
+from softrhi.texel.cube import Face
+from softrhi.texel.descriptor import DESCRIPTOR
+from softrhi.texel.descriptor import TextureKey as TextureKey
+from softrhi.texel.fetch import Texels
 from softrhi.texel.filtering import (
     FRACTION_BITS,
     STEPS,
     Color,
+    Position,
     Step,
     Test,
     accumulate,
@@ -48,76 +51,23 @@ from softrhi.texel.filtering import (
     bilinear,
     locate,
     mix,
+    nearest,
 )
-from softrhi.texel.layout import Array, Level, Storage, Texels
+from softrhi.texel.layout import Level
 
-Pair = Sequence[Value]
+Vector = Sequence[Value]
 
-DESCRIPTOR = record_type(
-    texels=I64,
-    pairs=I64,
-    width=I32,
-    height=I32,
-    last_level=I32,
-    lod_bias=F32,
-    lod_min_clamp=F32,
-    lod_max_clamp=F32,
-    max_anisotropy=F32,
-    border_color=(I32, 4),  # the bits of each value
-)
+_VECTOR_ARGUMENTS = ("at", "dx", "dy", "offset")
+_GATHER_ORDER = ((0, 1), (1, 1), (1, 0), (0, 0))  # columns and rows of the footprint
 
 
-@dataclass(frozen=True)
-class TextureKey:
-    format: Format
-    paired: bool
-    mipmapped: bool
-    mag_linear: bool
-    min_linear: bool
-    mipmap_linear: bool
-    anisotropic: bool
-    address_modes: tuple[AddressMode, AddressMode]
-    compare: Compare | None
+class _Lookup(NamedTuple):
+    """One place to sample, in any level."""
 
-
-def texture_key(storage: Storage, sampler: SamplerState, reversed_z: bool) -> TextureKey:
-    """What has no effect is left out, so that such textures share their code."""
-    mag_linear, min_linear, mipmap_linear = (
-        each == Filter.LINEAR and not storage.format.is_integer
-        for each in (sampler.mag_filter, sampler.min_filter, sampler.mipmap_filter)
-    )
-    return TextureKey(
-        storage.format,
-        paired=storage.can_pair and (mag_linear or min_linear),
-        mipmapped=storage.levels > 1,
-        mag_linear=mag_linear,
-        min_linear=min_linear,
-        mipmap_linear=mipmap_linear and storage.levels > 1,
-        anisotropic=min_linear and sampler.max_anisotropy > 1,
-        address_modes=(sampler.address_mode_u, sampler.address_mode_v),
-        compare=sampler.compare and sampler.compare.literal(reversed_z),
-    )
-
-
-def describe(storage: Storage, pairs: Array | None, sampler: SamplerState) -> Array:
-    """The descriptor, which is valid while the storage and the pairs live."""
-    addresses = address_of(storage.block), 0 if pairs is None else address_of(pairs)
-    sizes = storage.width, storage.height, storage.levels - 1
-    lods = sampler.lod_bias, sampler.lod_min_clamp, sampler.lod_max_clamp
-    with np.errstate(over="ignore"):
-        border = _border(storage.format, np.array(sampler.border_color))
-        return np.array((*addresses, *sizes, *lods, sampler.max_anisotropy, border), DESCRIPTOR)
-
-
-def _border(format: Format, color: Array) -> Array:
-    """The bits of a border colour, within the format's range."""
-    if format.is_integer:
-        highest = np.resize([format.max_code(channel) for channel in range(format.channels)], 4)
-        lowest = -highest - 1 if format.is_signed else 0
-        return np.clip(color, lowest, highest).astype(I64).astype(I32)
-    if format.is_normalized:
-        color = np.clip(color, -1 if format.is_signed else 0, 1)
-    return color.astype(F32).view(I32)
+    uv: Vector
+    layer: Value | None
+    offset: Vector
+    test: Test
 
 
 class SampledTexture:
@@ -125,72 +75,125 @@ class SampledTexture:
 
     def __init__(self, key: TextureKey, descriptor_address: Value) -> None:
         self.key = key
-        self._descriptor = descriptor = Record(descriptor_address, DESCRIPTOR, fixed=True)
-        self._texels = Texels(
-            key.format, descriptor.texels, descriptor.pairs if key.paired else None
-        )
-        self._base = Level(descriptor.width, descriptor.height)
+        self._descriptor = fields = Record(descriptor_address, DESCRIPTOR, fixed=True)
+        pairs = fields.pairs if key.paired else None
+        self._texels = Texels(key.format, fields.texels, pairs, key.dimension is Dimension.D2)
+        self._base = Level(fields.width, fields.height, fields.layers, fields.layer_texels)
         self._needs_lod = key.mipmapped or key.anisotropic or key.mag_linear != key.min_linear
 
-    def call(self, method: str, arguments: dict[str, list[Value]], dtype: DType) -> list[Value]:
-        at, given = arguments.get("at", []), {k: v[0] for k, v in arguments.items()}
-        if method == "size":
-            return self.size(given["level"])
-        if method == "load":
-            color = self.load(at, given["level"])
-        elif "reference" in given:
-            return [self.sample_compare(at, given["reference"])]
-        elif "lod" in given:
-            color = self.sample_level(at, given["lod"])
-        elif "dx" in given:
-            color = self.sample_grad(at, arguments["dx"], arguments["dy"])
+    def call(self, method: str, arguments: Mapping[str, Vector], dtype: DType) -> list[Value]:
+        """One of the public methods, from the components of each argument."""
+        named = {
+            name: parts if name in _VECTOR_ARGUMENTS else parts[0]
+            for name, parts in arguments.items()
+        }
+        return [value.view(dtype) for value in getattr(self, method)(**named)]
+
+    def sample(
+        self,
+        at: Vector,
+        *,
+        layer: Value | None = None,
+        offset: Vector = (),
+        reference: Value | None = None,
+        lod: Value | None = None,
+        bias: Value | None = None,
+        dx: Vector = (),
+        dy: Vector = (),
+    ) -> Color:
+        """With a `reference`, the filtered share of texels for which `reference OP texel` holds."""
+        lookup = _Lookup(at, layer, offset, self._test(reference))
+        if not self._needs_lod:
+            color = self._within_level(self._project(lookup), self._base, self.key.min_linear)
+        elif lod is not None:
+            color = self._across_levels(lookup, self._settle(lod))
         else:
-            color = self.sample(at, given.get("bias"))
-        return [value.view(dtype) for value in color]
+            dx, dy = dx or [dpdx(part) for part in at], dy or [dpdy(part) for part in at]
+            color = self._by_gradients(lookup, dx, dy, bias)
+        return complete(color)
 
-    def sample(self, uv: Pair, bias: Value | None = None) -> Color:
-        return complete(self._sample(uv, *_derivatives(uv), bias))
+    def gather(
+        self,
+        at: Vector,
+        *,
+        layer: Value | None = None,
+        offset: Vector = (),
+        reference: Value | None = None,
+        channel: Value | None = None,
+    ) -> list[Value]:
+        """One channel of each texel that a bilinear filter would mix in the first level."""
+        lookup = self._project(_Lookup(at, layer, offset, self._test(reference)))
+        level = self._level(constant(0, I32))
+        sides = [side.to(F32) for side in (level.width, level.height)]
+        firsts = [
+            floor(intrinsic("rint", fma(part, side * STEPS, -STEPS / 2)) * (1 / STEPS))
+            for part, side in zip(lookup.uv, sides, strict=True)
+        ]
 
-    def sample_grad(self, uv: Pair, dx: Pair, dy: Pair) -> Color:
-        return complete(self._sample(uv, dx, dy))
+        def texel(corner: tuple[int, int]) -> Color:
+            places = [(a + step, side) for a, step, side in zip(firsts, corner, sides, strict=True)]
+            if self.key.dimension.is_cube:
+                x, y = (clamp(place, -1, side).to(I32) for place, side in places)
+                return nearest(self._texels, level.layer(lookup.layer), x, y, lookup.test)
+            centre = [(place + 0.5) / side for place, side in places]
+            return self._within_level(lookup._replace(uv=centre), level, False)
 
-    def sample_level(self, uv: Pair, lod: Value) -> Color:
-        return complete(self._across_levels(uv, self._settle(lod), None))
+        def wanted(color: Color) -> Value:
+            if channel is None:
+                return color[0]
+            return reduce(lambda rest, n: select(channel == n, color[n], rest), (1, 2, 3), color[0])
 
-    def sample_compare(self, uv: Pair, reference: Value) -> Value:
-        """The filtered share of texels for which `reference OP texel` holds."""
-        format, compare = self.key.format, self.key.compare
-        assert compare is not None, "a draw checks its samplers"
-        if format.is_integer:
-            raise ValidationError(f"sample_compare cannot compare the integers of {format.name}")
-        reference = clamp_to_range(format, reference)
+        return [wanted(complete(texel(corner))) for corner in _GATHER_ORDER]
 
-        def test(texel: Color) -> Color:
-            return [select(holds(compare, reference, texel[0]), 1.0, 0.0)]
-
-        return self._sample(uv, *_derivatives(uv), test=test)[0]
-
-    def load(self, xy: Pair, level: Value) -> Color:
-        """One texel, unfiltered. Its stored channels are 0 if there is no such texel or level."""
-        x, y = xy
+    def load(self, at: Vector, level: Value, layer: Value | None = None) -> Color:
+        """One texel, unfiltered. Its stored channels are 0 if there is no such texel."""
         number = self._existing(level)
-        source = self._level(number)
-        exists = number == level
-        for index, size in ((x, source.width), (y, source.height)):
+        indices = [*at, constant(0, I32)] if len(at) == 1 else [*at]
+        indices += [] if layer is None else [layer]
+        source, exists = self._level(number), number == level
+        for index, size in zip(indices, source.sides, strict=False):
             exists &= index.view(U32) < size.view(U32)
-        texel = self._texels.fetch(source, select(exists, x, 0), select(exists, y, 0))
+        x, y, *z = (select(exists, index, 0) for index in indices)
+        texel = self._texels.fetch(source.layer(*z), x, y)
         return complete([select(exists, value, 0) for value in texel])
 
-    def size(self, level: Value) -> list[Value]:
-        """The width and height of the nearest level that exists."""
-        source = self._level(self._existing(level))
-        return [source.width, source.height]
+    def size(self, level: Value) -> Vector:
+        """The sides of the nearest level that exists."""
+        return self._level(self._existing(level)).sides[: self.key.dimension.axes]
+
+    def level_count(self) -> Vector:
+        return [self._descriptor.last_level + 1]
+
+    def layer_count(self) -> Vector:
+        """A whole cube counts as one."""
+        layers = self._base.layers
+        return [layers // CUBE_FACES if self.key.dimension.is_cube else layers]
+
+    def _test(self, reference: Value | None) -> Test:
+        if reference is None:
+            return None
+        compare, limited = self.key.compare, clamp_to_range(self.key.format, reference)
+        assert compare is not None, "a draw checks its samplers"
+        return lambda texel: [select(holds(compare, limited, texel[0]), 1.0, 0.0)]
+
+    def _project(self, lookup: _Lookup) -> _Lookup:
+        """From a shader's coordinates to a layer that exists, and a place in it."""
+        uv, layer = lookup.uv, lookup.layer
+        if layer is not None:
+            layer = clamp(layer, 0, self.layer_count()[0] - 1)
+        if self.key.dimension.is_cube:
+            face = Face(uv)
+            uv, layer = face.uv, face.number if layer is None else face.number + layer * CUBE_FACES
+        return lookup._replace(uv=uv, layer=layer)
 
     def _existing(self, level: Value) -> Value:
         return clamp(level, 0, self._descriptor.last_level)
 
     def _level(self, number: Value) -> Level:
-        return self._base.mip(number) if self.key.mipmapped else self._base
+        if not self.key.mipmapped:
+            return self._base
+        is_volume = self.key.dimension is Dimension.D3
+        return self._base.mip(number + self._descriptor.first_level, is_volume)
 
     def _settle(self, lod: Value) -> Value:
         """Apply the sampler's bias and clamps, and round to steps."""
@@ -198,12 +201,9 @@ class SampledTexture:
         lod = clamp(lod + sampler.lod_bias, sampler.lod_min_clamp, sampler.lod_max_clamp)
         return round_to_integer(lod * STEPS)
 
-    def _sample(
-        self, uv: Pair, dx: Pair, dy: Pair, bias: Value | None = None, test: Test = None
-    ) -> Color:
-        if not self._needs_lod:
-            return self._within_level(uv, self._base, self.key.min_linear, test)
-        x_squared, y_squared = self._squared_length(dx), self._squared_length(dy)
+    def _by_gradients(self, lookup: _Lookup, dx: Vector, dy: Vector, bias: Value | None) -> Color:
+        in_image = Face(lookup.uv).gradient if self.key.dimension.is_cube else list
+        x_squared, y_squared = (self._squared_length(in_image(each)) for each in (dx, dy))
         along_x = x_squared > y_squared
         longer = select(along_x, x_squared, y_squared)
 
@@ -211,7 +211,7 @@ class SampledTexture:
             return self._settle(fma(log2(squared_length), 0.5, 0.0 if bias is None else bias))
 
         if not self.key.anisotropic:
-            return self._across_levels(uv, lod_of(longer), test)
+            return self._across_levels(lookup, lod_of(longer))
 
         # Taps closer together than a texel would add nothing.
         shorter = maximum(select(along_x, y_squared, x_squared), 1.0)
@@ -223,50 +223,64 @@ class SampledTexture:
         def tap(number: Value) -> Step:
             index = number.to(F32)
             offset = (index + 0.5) / taps - 0.5
-            moved = [fma(step, offset, start) for start, step in zip(uv, axis, strict=True)]
+            moved = [fma(step, offset, start) for start, step in zip(lookup.uv, axis, strict=True)]
             weight = select(index < taps, 1 / (index + 1), 0.0)  # a running mean
-            return Step(self._across_levels(moved, lod, test), weight, index + 1 < taps)
+            color = self._across_levels(lookup._replace(uv=moved), lod)
+            return Step(color, weight, index + 1 < taps)
 
         return accumulate(self.key.format, tap)
 
-    def _squared_length(self, derivative: Pair) -> Value:
-        u, v = derivative[0] * self._base.width.to(F32), derivative[1] * self._base.height.to(F32)
-        return fma(u, u, v * v)
+    def _squared_length(self, gradient: Vector) -> Value:
+        """In texels of the first level."""
+        sides = self._level(constant(0, I32)).sides
+        *others, last = (part * side.to(F32) for part, side in zip(gradient, sides, strict=False))
+        return reduce(lambda total, part: fma(part, part, total), others, last * last)
 
-    def _across_levels(self, uv: Pair, lod: Value, test: Test) -> Color:
-        key = self.key
+    def _across_levels(self, lookup: _Lookup, lod: Value) -> Color:
+        key, lookup = self.key, self._project(lookup)
         linear: Value | bool = key.min_linear
         if key.mag_linear != key.min_linear:
             linear = lod > 0 if key.min_linear else lod <= 0
         if not key.mipmap_linear:
-            nearest = self._existing(lod + STEPS // 2 >> FRACTION_BITS)
-            return self._within_level(uv, self._level(nearest), linear, test)
+            closest = self._existing(lod + STEPS // 2 >> FRACTION_BITS)
+            return self._within_level(lookup, self._level(closest), linear)
         lod = minimum(lod, self._descriptor.last_level << FRACTION_BITS)
         fraction = lod & STEPS - 1
 
         def level(number: Value) -> Step:
             source = self._level(lod + number * (STEPS - 1) >> FRACTION_BITS)  # floor, then ceiling
-            color = self._within_level(uv, source, linear, test)
+            color = self._within_level(lookup, source, linear)
             return Step(color, as_weight(fraction), (fraction != 0) & (number == 0))
 
         return accumulate(key.format, level)
 
-    def _within_level(self, uv: Pair, level: Level, linear: Value | bool, test: Test) -> Color:
-        format, modes = self.key.format, self.key.address_modes
-        x = locate(uv[0], level.width, modes[0], linear)
-        y = locate(uv[1], level.height, modes[1], linear)
-        if linear is False:
-            color = (test or list)(self._texels.fetch(level, x.texel, y.texel))
-        else:
-            color = bilinear(self._texels, level, x, y, test)
+    def _within_level(self, lookup: _Lookup, level: Level, linear: Value | bool) -> Color:
+        format, test = self.key.format, lookup.test
+        sides = level.sides[: len(lookup.uv)]
+        axes = zip_longest(lookup.uv, sides, self.key.address_modes, lookup.offset)
+        places = [locate(part, side, mode, linear, shift) for part, side, mode, shift in axes]
+        only_row = Position(constant(0, I32), constant(0, I32), None)
+        x, y = [*places, only_row][:2]
+
+        def image(layer: Value | None) -> Color:
+            if linear is False:
+                return nearest(self._texels, level.layer(layer), x.texel, y.texel, test)
+            return bilinear(self._texels, level.layer(layer), x, y, test)
+
+        if self.key.dimension is not Dimension.D3:
+            color = image(lookup.layer)
+        elif linear is False:
+            color = image(places[2].texel)
+        else:  # slices have no apron, so the two that are mixed wrap here
+            z, last = places[2], level.layers - 1
+            front = select(z.texel < 0, last, z.texel)
+            back = select(z.texel < last, z.texel + 1, 0)
+            color = mix(format, image(front), image(back), as_weight(z.fraction))
+
         stored = self._descriptor.at("border_color").cast(value_type(format))
-        for outside in (x.outside, y.outside):
+        for outside in (place.outside for place in places):
             if outside is not None:
                 border = (test or list)([stored[channel] for channel in range(format.channels)])
                 faded = color if linear is False else mix(format, color, border, outside)
                 color = [select(outside == 1, *pair) for pair in zip(border, faded, strict=True)]
         return color
-
-
-def _derivatives(uv: Pair) -> tuple[Pair, Pair]:
-    return [dpdx(part) for part in uv], [dpdy(part) for part in uv]

@@ -10,7 +10,7 @@ from tests import oracle
 
 WIDTH = 16
 WHOLE_TARGET = {"position": np.array([[-1, -1], [3, -1], [-1, 3]], np.float32)}
-COLOR_FORMATS = [name for name in rhi.FORMATS if not name.startswith("depth")]
+COLOR_FORMATS = [name for name in rhi.FORMATS if rhi.FORMATS[name].is_color]
 TIERS = ["never", "always"]
 
 

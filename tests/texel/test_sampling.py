@@ -71,7 +71,7 @@ def test_integer_formats_give_their_codes_unfiltered(random, format):
         return tex.sample(v.uv)
 
     texture, (values,) = noise(random, None, format, levels=1)
-    image = rig.draw(stretch, 39, 30, f"rgba32{format[-4:]}", tex=texture)
+    image = rig.draw(stretch, 39, 30, f"rgba32{rhi.FORMATS[format].encoding.value}", tex=texture)
     np.testing.assert_array_equal(image, values.repeat(3, 0).repeat(3, 1))
 
 
