@@ -43,8 +43,8 @@ class Difference(NamedTuple):
     message: str
     actual: Image | None
     expected: Image | None
-    changed: Array | None = None  # a mask of the pixels that differ at all
-    failed: Array | None = None  # and of those that differ by more than the tolerance
+    steps: Array | None = None  # how far each pixel is off
+    failed: Array | None = None  # a mask of those that are beyond the tolerance
     worst: tuple[int, int] | None = None  # x, y
 
     def __str__(self) -> str:
@@ -66,7 +66,7 @@ def compare(name: str, actual: Image, expected: Image, tolerance: Tolerance) -> 
     actual, expected = Image(actual.pixels, format), Image(expected.pixels, format)
     steps = steps_between(actual.grid, expected.grid, format).max(axis=-1)
     nans = int(np.isnan(steps).sum())
-    changed, failed = steps != 0, ~(steps <= tolerance.steps)
+    failed = ~(steps <= tolerance.steps)
     count, allowed = int(failed.sum()), tolerance.pixels_of(steps.size)
     if count <= allowed and not nans:
         return None
@@ -88,7 +88,7 @@ def compare(name: str, actual: Image, expected: Image, tolerance: Tolerance) -> 
         f"  actual   ({', '.join(map(str, actual.grid[y, x]))})",
         f"  expected ({', '.join(map(str, expected.grid[y, x]))})",
     ]
-    return Difference(name, "\n".join(lines), actual, expected, changed, failed, (x, y))
+    return Difference(name, "\n".join(lines), actual, expected, steps, failed, (x, y))
 
 
 def _steps(count: int) -> str:

@@ -7,8 +7,8 @@ from softrhi.testing.files import Array
 from softrhi.testing.images import Image
 
 _NAN = (255, 0, 255, 255)
-_FAILED = (255, 59, 78, 255)
-_TOLERATED = (255, 196, 61, 255)
+_FAILED = (255, 59, 78)
+_TOLERATED = (255, 196, 61)
 
 
 def pictures_of(difference: Difference) -> dict[str, Array]:
@@ -19,15 +19,20 @@ def pictures_of(difference: Difference) -> dict[str, Array]:
         side: _picture(image, [i for i in images.values() if i.pixels.dtype == image.pixels.dtype])
         for side, image in images.items()
     }
-    if difference.failed is not None:
-        shown = pictures["expected"]
-        marked = np.full_like(shown, 255)
-        grey = shown[..., :3].mean(axis=-1, keepdims=True) * (shown[..., 3:] / 255)
-        marked[..., :3] = 24 + grey / 4
-        marked[difference.changed] = _TOLERATED
-        marked[difference.failed] = _FAILED
-        pictures["difference"] = marked
+    if difference.steps is not None and difference.failed is not None:
+        pictures["difference"] = _marked(pictures["expected"], difference.steps, difference.failed)
     return pictures
+
+
+def _marked(picture: Array, steps: Array, failed: Array) -> Array:
+    """A dim copy, under marks that are brighter where the failure is larger."""
+    marked = np.full_like(picture, 255)
+    rgb = marked[..., :3]
+    rgb[...] = 24 + picture[..., :3].mean(axis=-1, keepdims=True) * (picture[..., 3:] / 255) / 4
+    rgb[steps != 0] = _TOLERATED
+    share = np.fmin(steps[failed] / steps[np.isfinite(steps)].max(initial=1), 1)
+    rgb[failed] = np.outer(0.6 + 0.4 * share, _FAILED)
+    return marked
 
 
 def _picture(image: Image, alike: list[Image]) -> Array:

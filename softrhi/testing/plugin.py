@@ -33,7 +33,7 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     group.addoption("--softrhi-wgpu", action="store_true", help="run wgpu-py on softrhi")
     # Of two plugins' fixtures the later wins, and a user's `-p` plugins come before this one.
     if not any(hasattr(plugin, "device") for plugin in pluginmanager.get_plugins()):
-        pluginmanager.register(_DeviceFixture(), "softrhi-device")
+        pluginmanager.import_plugin("softrhi.testing.device_fixture")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -54,13 +54,6 @@ def _run_wgpu_on_softrhi(config: pytest.Config) -> None:
         from softrhi.testing.wgpu_option import WgpuOption
 
         config.pluginmanager.register(WgpuOption(), "softrhi-wgpu")
-
-
-class _DeviceFixture:
-    @pytest.fixture(scope="session")
-    def device(self) -> rhi.Device:
-        """A softrhi device."""
-        return rhi.Device()
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ def steps_between(first: Array, second: Array, format: Format | None) -> Array:
 def _float_steps(first: Array, second: Array, format: Format | None) -> Array:
     """Some formats are read as floats that are finer than what they store."""
     steps = _gap(_rank(first), _rank(second))
-    if format is None:
+    if format is None or format.encoding is Encoding.FLOAT:
         return steps
     pair = np.array([first, second], np.float64)
     if format.is_normalized:

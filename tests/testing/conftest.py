@@ -13,7 +13,7 @@ class Project:
         self.folder = folder
         self.report = folder / "softrhi-report"
         self.page = self.report / "softrhi-report.html"
-        self.write("pytest.ini", "")
+        self.write("pytest.ini", "[pytest]\nfilterwarnings = error")
 
     def write(self, name, text):
         (self.folder / name).parent.mkdir(exist_ok=True)

@@ -175,3 +175,12 @@ def test_a_report_keeps_both_images_exactly(dtype, channels, tmp_path):
         np.testing.assert_array_equal(kept, image, strict=True)
     assert_images_match(images[0], images[0], report=tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_difference_image_marks_each_pixel_by_how_far_it_is_off(tmp_path):
+    actual = np.array([[0, 1, 2, 90]], np.uint8)
+    complaint(actual, np.zeros_like(actual), steps=1, report=tmp_path)
+    same, tolerated, near, far = np.asarray(PIL.Image.open(*tmp_path.glob("*/difference.png")))[0]
+    assert same[0] == same[1] < 64
+    assert tolerated[1] > 128
+    assert near[1] < 64 < 128 < near[0] < far[0]
