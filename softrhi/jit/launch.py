@@ -13,13 +13,15 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from typing import Any
 
 from softrhi.jit.float_mode import exchange_mode, ieee_mode
 from softrhi.jit.flow import Variable, call, loop, when
 from softrhi.jit.lanes import I64, Value, constant, select
-from softrhi.jit.memory import Pointer
+from softrhi.jit.memory import Record
 from softrhi.jit.routines import Routine, routine
+from softrhi.jit.watch import WATCH, must_stop, new_watch, raise_interruption
 from softrhi.jit.work_queue import new_queue
 from softrhi.limits import MAX_THREADS
 from softrhi.state.values import Choice
@@ -56,34 +58,40 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 
 
-@routine
-def enter_worker(worker_address: Value, job: Value, worker: Value) -> None:
+def _enter(worker_address: Value, job: Value, worker: Value) -> None:
     callers_mode = exchange_mode(constant(ieee_mode(), I64))
     call(worker_address, job, worker)
     exchange_mode(callers_mode)
 
 
+enter_worker = routine(_enter)  # for a short job on the calling thread
+
+
 @routine
 def _pass_gate(
-    entry: Value, worker_address: Value, job: Value, worker: Value, gate: Value
+    worker_address: Value, job: Value, worker: Value, watch: Value, is_patient: Value
 ) -> Value:
     """Run one worker. For worker 0, give whether all the others have left the job too.
 
     The gate counts those inside, and worker 0 closes it to latecomers. The others usually finish
     within microseconds of it, so it waits a moment: being put to sleep and woken takes far longer.
+    If it is patient it waits to the end, since Numba's own wait is deaf to signals.
     """
-    inside = Pointer(gate, I64)
+    inside = Record(watch, WATCH).at("inside")
     with when(inside.fetch_add(1) < _CLOSED):
-        call(entry, worker_address, job, worker)
+        _enter(worker_address, job, worker)
     left = Variable(inside.fetch_add(select(worker == 0, _CLOSED - 1, -1).to(I64)) == 1)
     tries = Variable(constant(0, I64))
     with loop() as leave_if:
-        leave_if(left.value | (worker != 0) | (tries.value == _SPINS))
+        leave_if(left.value | (worker != 0))
+        with when(tries.value >= _SPINS):
+            leave_if(is_patient == 0)
+            must_stop(watch, worker)
         left.value, tries.value = inside.fetch_add(0) == _CLOSED, tries.value + 1
     return left.value
 
 
-def _help(run: Callable[[int], int], index: int, turn: threading.RLock) -> None:
+def _help(run: Callable[[int], object], index: int, turn: threading.RLock) -> None:
     if turn.acquire(blocking=False):
         try:
             run(index)
@@ -91,14 +99,34 @@ def _help(run: Callable[[int], int], index: int, turn: threading.RLock) -> None:
             turn.release()
 
 
-def _end_turns(turns: Sequence[threading.RLock]) -> None:
+def _end_turns(turns: Sequence[threading.RLock], watch: Any) -> None:
     """Wait for the helpers that have started, and keep the others from starting."""
     try:
         for turn in turns:
-            turn.acquire()
+            while not turn.acquire(timeout=0.1):  # not every interrupt can break a wait
+                pass
     except BaseException:  # Ctrl-C must wait too, or it would free memory that they are using
-        _end_turns(turns)
+        watch.is_stopped = True
+        _end_turns(turns, watch)
         raise
+
+
+def _run_helped(
+    lead: Callable[[], object], helper: Callable[[int], object], helpers: int, watch: Any
+) -> None:
+    """Run `lead` here and the helpers in the pool. `lead` may give True if they need no wait."""
+    turns, is_empty = [threading.RLock() for _ in range(helpers)], None
+    try:
+        with suppress(RuntimeError, MemoryError):  # the pool has closed, or no thread can start
+            for index, turn in enumerate(turns, 1):
+                _pool().submit(_help, helper, index, turn)
+        is_empty = lead()
+    except BaseException:
+        watch.is_stopped = True
+        raise
+    finally:
+        if not is_empty:
+            _end_turns(turns, watch)
 
 
 @dataclass(frozen=True)
@@ -111,31 +139,34 @@ class Launcher:
         return max(min(self.threads, items // items_each), 1)
 
     def run(self, worker: Routine, job: ctypes.Structure, workers: int) -> None:
-        """Return when the job is done and no thread is in it any more."""
-        if hasattr(job, "queue"):
-            job.queue = new_queue(workers)
-        entry, gatekeeper, gate = enter_worker(), _pass_gate(), ctypes.c_int64()
+        """Return when the job is done and no thread is in it any more.
 
-        def run(index: int) -> int:
-            job_address, gate_address = ctypes.addressof(job), ctypes.addressof(gate)
-            return gatekeeper(entry.address, worker.address, job_address, index, gate_address)
+        The job has a QUEUE named `queue`, or else a `watch` for the address of the WATCH.
+        """
+        gate, watch = _pass_gate(), new_watch()
+        if hasattr(job, "queue"):
+            job.queue = new_queue(workers, ctypes.addressof(watch))
+        else:
+            job.watch = ctypes.addressof(watch)
+
+        def run(index: int = 0) -> int:
+            return gate(worker.address, ctypes.addressof(job), index, ctypes.addressof(watch), 0)
 
         if workers == 1:
-            run(0)
+            run()
         elif self.scheduler is Scheduler.PRANGE and _prange_is_free.acquire(blocking=False):
             try:
-                from softrhi.jit.prange import run_workers
+                from softrhi.jit.prange import CALLER_TAKES_PART, run_workers
 
-                run_workers(entry.address, worker.address, ctypes.addressof(job), workers)
+                addresses = gate.address, worker.address, *map(ctypes.addressof, (job, watch))
+                run_from = partial(run_workers, *addresses, end=workers)
+                if CALLER_TAKES_PART:
+                    run_from(0)
+                else:  # the caller must be worker 0, to hear signals
+                    _run_helped(lambda: run() and False, run_from, 1, watch)
             finally:
                 _prange_is_free.release()
         else:
-            turns, is_empty = [threading.RLock() for _ in range(1, workers)], 0
-            try:
-                with suppress(RuntimeError):  # pools close when the main thread ends
-                    for index, turn in enumerate(turns, 1):
-                        _pool().submit(_help, run, index, turn)
-                is_empty = run(0)
-            finally:
-                if not is_empty:
-                    _end_turns(turns)
+            _run_helped(run, run, workers - 1, watch)
+        if watch.is_stopped:
+            raise_interruption(watch)

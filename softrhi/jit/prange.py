@@ -5,10 +5,12 @@ import numba
 from softrhi.jit.numba_support import call, default_settings
 
 
-def _run_workers(enter_address: int, worker_address: int, job_address: int, workers: int) -> None:
-    for index in numba.prange(workers):
-        call(enter_address, (worker_address, job_address, numba.int64(index)))
+def _run_workers(gate: int, worker: int, job: int, watch: int, first: int, end: int) -> None:
+    for index in numba.prange(first, end):
+        call(gate, (worker, job, numba.int64(index), watch, numba.int64(first == 0)))
 
 
 with default_settings():
-    run_workers = numba.njit((numba.int64,) * 4, parallel=True, nogil=True)(_run_workers)
+    run_workers = numba.njit((numba.int64,) * 6, parallel=True, nogil=True)(_run_workers)
+
+CALLER_TAKES_PART = numba.threading_layer() != "workqueue"  # and then it has the first index

@@ -2,6 +2,7 @@
 
 from softrhi.jit.lanes import F32, I32, I64, LANES
 from softrhi.jit.memory import record_type
+from softrhi.jit.watch import PACE
 from softrhi.jit.work_queue import QUEUE
 from softrhi.limits import MAX_TARGETS
 from softrhi.raster.records import BATCH_CHUNKS, COVERAGE, FAULT, GEOMETRY_STATE, MAX_SAMPLES
@@ -68,7 +69,7 @@ TILE_JOB = record_type(
 TILE_SCRATCH = record_type(
     coverage=COVERAGE,
     job=I64,
-    worker=I64,
+    pace=PACE,
     tally=I64,
     tiles=(I64, SURFACES),  # the address of the current tile in each surface
     next_fragment=I64,  # where a shader leaves its next deferred fragment

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from softrhi.jit.lanes import LANES
 from softrhi.jit.numba_support import (
     address,
     array_at,
@@ -18,6 +19,7 @@ from softrhi.jit.numba_support import (
     native,
     record_at,
 )
+from softrhi.jit.pacing import spend
 from softrhi.jit.stopwatch import lap
 from softrhi.merger.records import DRAW, LAST_CLEAR, SURFACE, SURFACES, TIER, TILE_JOB, TILE_SCRATCH
 from softrhi.raster.records import PAGE, TALLY, Stage
@@ -44,6 +46,7 @@ def _chain_pages(job: Any, tile: int) -> int:
 def rasterize(scratch: Any, page: Any) -> int:
     """Give how many blocks the page covers."""
     call(record_at(page.draw, DRAW).geometry.rasterize, (address(page), address(scratch.coverage)))
+    spend(scratch.pace, record_at(scratch.job, TILE_JOB).fault, LANES + scratch.coverage.listed)
     lap(record_at(scratch.tally, TALLY), Stage.COVERAGE.value)
     return int(scratch.coverage.listed)
 
@@ -74,7 +77,8 @@ def set_window(scratch: Any, left: int, top: int, width: int, height: int) -> No
 @native
 def start_worker(job: Any, worker: int) -> Any:
     scratch = record_at(job.scratch + worker * job.scratch_bytes, TILE_SCRATCH)
-    scratch.job, scratch.worker, scratch.coverage.arena = address(job), worker, job.arena
+    scratch.job, scratch.coverage.arena = address(job), job.arena
+    scratch.pace.watch, scratch.pace.worker, scratch.pace.credit = job.queue.watch, worker, 0
     scratch.tally = job.tallies + worker * _TALLY_BYTES
     lap(record_at(scratch.tally, TALLY), Stage.WAITING.value)
     set_window(scratch, 0, 0, TILE_SIZE, TILE_SIZE)
@@ -98,7 +102,7 @@ def _clear(surface: Any, tile_address: int, last: Any) -> None:
 def take_tile(job: Any, scratch: Any) -> int:
     """Claim the next tile that has work, clear it if that is due, and give its first page or 0."""
     while job.fault.count == 0:
-        tile = call(job.claim, (address(job.queue), scratch.worker, job.tiles))
+        tile = call(job.claim, (address(job.queue), scratch.pace.worker, job.tiles))
         if tile < 0:
             break
         first = _chain_pages(job, tile)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from softrhi.jit.flow import leave_routine, when
 from softrhi.jit.lanes import I32, I64, U32, Value
 from softrhi.jit.memory import Pointer, Record, record_type
+from softrhi.jit.watch import PACE, STEPS_BETWEEN_LOOKS, must_stop
 from softrhi.raster.records import FAULT
 from softrhi.shader.program import Field, Program, Role
 from softrhi.texel.sampling import SampledTexture, TextureKey
@@ -32,6 +33,7 @@ class Arguments:
         address: Value,
         draw: Value,
         fault: Pointer,
+        pace: Pointer,
         is_fragment: bool,
     ) -> None:
         attributes = () if is_fragment else program.inputs
@@ -42,6 +44,7 @@ class Arguments:
         sampled = [field.name for field in program.resources if field.role is Role.TEXTURE]
         self._textures = dict(zip(sampled, textures, strict=True))
         self._draw, self._fault, self._is_fragment = draw, Record(fault.address, FAULT), is_fragment
+        self._pace = Record(pace.address, PACE)
 
     def binding(self, field: Field) -> Record:
         return Record(self._bindings[field.name].address, BINDING, fixed=True)
@@ -52,6 +55,15 @@ class Arguments:
     def buffer(self, field: Field) -> tuple[Pointer, Value]:
         binding = self.binding(field)
         return Pointer(binding.address, U32, fixed=True), binding.length.to(I32)
+
+    def spend(self, iterations: Value) -> None:
+        pace = self._pace
+        pace.at("credit")[0] = credit = pace.credit - iterations.to(I64)
+        with when(credit < 0):
+            pace.at("credit")[0] = STEPS_BETWEEN_LOOKS
+            with when(must_stop(pace.watch, pace.worker)):
+                self._fault.at("count")[0] = 1
+                leave_routine()
 
     def overrun(self, number: int) -> None:
         with when(self._fault.at("count").fetch_add(1) == 0):  # the first to fail tells its story

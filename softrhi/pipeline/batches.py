@@ -58,7 +58,7 @@ def _depth_order_kernel() -> Any:
     return merge_tiles_in_depth_order
 
 
-class _Workspace(threading.local):
+class _Workspace:
     """Memory that a thread keeps between passes, since fresh pages cost more than a small frame."""
 
     def __init__(self) -> None:
@@ -73,7 +73,7 @@ class _Workspace(threading.local):
         return address
 
 
-_workspace = _Workspace()
+_idle = threading.local()  # a pass takes the workspace away, since a signal handler may draw too
 
 
 class LoopOverrun(Exception):
@@ -127,7 +127,14 @@ class RecordedPass:
     meter: Meter | None = None
 
 
-def _bin(launcher: Launcher, recorded: RecordedPass, tile_job: Any, start: int, room: int) -> int:
+def _bin(
+    launcher: Launcher,
+    workspace: _Workspace,
+    recorded: RecordedPass,
+    tile_job: Any,
+    start: int,
+    room: int,
+) -> int:
     """Bin primitives from `start` on, and give the first that did not fit."""
     left = recorded.primitives - start
     wanted = max(-(-left // (launcher.threads * _CHUNKS_EACH)), _SMALLEST_CHUNK)
@@ -152,11 +159,11 @@ def _bin(launcher: Launcher, recorded: RecordedPass, tile_job: Any, start: int, 
         chunk_primitives=chunk_primitives,
         tiles_across=tile_job.tiles_across,
         tiles=tile_job.tiles,
-        arena=_workspace.get("arena", 4 * workers * share_words),
+        arena=workspace.get("arena", 4 * workers * share_words),
         share_words=share_words,
         limit_words=limit_words,
         target_words=room + bins_words,
-        scratch=_workspace.get("geometry", workers * GEOMETRY_SCRATCH.itemsize),
+        scratch=workspace.get("geometry", workers * GEOMETRY_SCRATCH.itemsize),
         tallies=tile_job.tallies,
     )
     _run(launcher, _geometry_kernel(), job, workers, recorded.meter)
@@ -174,6 +181,12 @@ def _bin(launcher: Launcher, recorded: RecordedPass, tile_job: Any, start: int, 
 
 
 def run_pass(launcher: Launcher, recorded: RecordedPass) -> None:
+    workspace = vars(_idle).pop("workspace", None) or _Workspace()
+    _run_batches(launcher, workspace, recorded)
+    _idle.workspace = workspace
+
+
+def _run_batches(launcher: Launcher, workspace: _Workspace, recorded: RecordedPass) -> None:
     across = tiles_along(recorded.width)
     tiles = across * tiles_along(recorded.height)
     workers = launcher.workers(tiles, 2)
@@ -182,7 +195,7 @@ def run_pass(launcher: Launcher, recorded: RecordedPass) -> None:
         scratch_bytes += SORT_SCRATCH.itemsize + KEPT_FRAGMENTS * recorded.fragment_bytes
     scratch_bytes += 2 * ALIGNMENT - scratch_bytes % ALIGNMENT
     meter = recorded.meter
-    spare_tallies = _workspace.get("tallies", launcher.threads * TALLY.itemsize)
+    spare_tallies = workspace.get("tallies", launcher.threads * TALLY.itemsize)
     cleared = ctypes.create_string_buffer(tiles)
     job = _TileJob(
         tiles_across=across,
@@ -191,7 +204,7 @@ def run_pass(launcher: Launcher, recorded: RecordedPass) -> None:
         cleared=ctypes.addressof(cleared),
         written=recorded.written,
         tallies=address_of(meter.tallies) if meter else spare_tallies,
-        scratch=_workspace.get("tiles", workers * scratch_bytes),
+        scratch=workspace.get("tiles", workers * scratch_bytes),
         scratch_bytes=scratch_bytes,
         samples=recorded.samples,
         fragment_bytes=recorded.fragment_bytes,
@@ -203,7 +216,7 @@ def run_pass(launcher: Launcher, recorded: RecordedPass) -> None:
     done, room = 0, _TARGET_WORDS
     while not job.is_last_batch:
         if recorded.primitives:
-            done = _bin(launcher, recorded, job, done, room)
+            done = _bin(launcher, workspace, recorded, job, done, room)
         job.is_last_batch = done == recorded.primitives
         if recorded.fragment_bytes and not job.is_last_batch:
             done, room = 0, 4 * room  # sorting needs all of a tile's primitives at once

@@ -71,7 +71,15 @@ class Fragments(Arguments):
         assert key.program is not None
         address, fault = draw.pointer.address, Record(scratch.job, TILE_JOB).at("fault")
         arguments = address + draw.fragment_arguments.to(address.dtype)
-        super().__init__(key.program, key.textures, arguments, address, fault, is_fragment=True)
+        super().__init__(
+            key.program,
+            key.textures,
+            arguments,
+            address,
+            fault,
+            scratch.at("pace"),
+            is_fragment=True,
+        )
         self.active = lanes_of(_whole_quads(reduce(or_, (lanes for _, lanes in coverage))))
         self._sample = lift(coverage[0].sample, I32) if key.shades_samples else constant(0, I32)
         interpolator = primitive.interpolator

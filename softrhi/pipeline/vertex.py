@@ -42,7 +42,9 @@ class _Vertices(Arguments):
     def __init__(self, key: VertexKey, draw: Value, scratch: Record, first: Value) -> None:
         fault = Record(scratch.job, GEOMETRY_JOB).at("fault")
         arguments = draw + DRAW.itemsize
-        super().__init__(key.program, key.textures, arguments, draw, fault, is_fragment=False)
+        super().__init__(
+            key.program, key.textures, arguments, draw, fault, scratch.at("pace"), is_fragment=False
+        )
         self._key, self._scratch, self._first = key, scratch, first
         self.active = lane_index() < (scratch.vertex_count - first).to(I32)
 

@@ -18,6 +18,7 @@ from softrhi.jit.numba_support import (
     native,
     record_at,
 )
+from softrhi.jit.pacing import spend
 from softrhi.jit.stopwatch import lap
 from softrhi.raster.assembly import assemble, find_range, pad_corners
 from softrhi.raster.binning import bin_primitive
@@ -104,6 +105,7 @@ def _process_chunk(job: Any, scratch: Any, start: int, end: int) -> int:
         call(state.cull, (address(state), address(scratch), job.arena, 0, scratch.primitive_count))
         lap(tally, Stage.CULLING.value)
         position += _bin_survivors(job, scratch, state)
+        spend(scratch.pace, job.fault, LANES + scratch.primitive_count)
         lap(tally, Stage.BINNING.value)
         if scratch.used > scratch.limit:
             break
@@ -115,6 +117,7 @@ def process_geometry(job_address: int, worker: int) -> int:
     scratch = record_at(job.scratch + worker * _SCRATCH_BYTES, GEOMETRY_SCRATCH)
     share = worker * job.share_words
     scratch.job, scratch.used, scratch.limit = job_address, share, share + job.limit_words
+    scratch.pace.watch, scratch.pace.worker, scratch.pace.credit = job.watch, worker, 0
     scratch.tally = job.tallies + worker * _TALLY_BYTES
     lap(record_at(scratch.tally, TALLY), Stage.WAITING.value)
     while scratch.used - share < job.target_words and not job.is_full:

@@ -8,6 +8,7 @@ from enum import IntEnum
 
 from softrhi.jit.lanes import F32, F64, I32, I64, LANES, U8, U16, U32
 from softrhi.jit.memory import record_type
+from softrhi.jit.watch import PACE
 from softrhi.texel.tiles import BLOCKS_IN_TILE
 
 SUBPIXEL_BITS = 8
@@ -97,12 +98,13 @@ TALLY = record_type(
     padding=(I64, 10),  # so that no two workers share a cache line
 )
 
-# What shaders need to tell Python that a loop ran past its budget.
+# Any count ends the job. The rest tells Python which shader's loop ran past its budget.
 FAULT = record_type(count=I64, draw=I64, loop=I64, in_fragment_shader=I64)
 
 GEOMETRY_JOB = record_type(
     next_chunk=I64,
     is_full=I64,
+    watch=I64,
     fault=FAULT,
     ranges=I64,
     range_count=I64,
@@ -141,6 +143,7 @@ GEOMETRY_SCRATCH = record_type(
     seen=(I32, SEEN_VERTICES),
     polygon=(F64, (2, LANES, 6)),  # clip position, and the weights of corners 1 and 2
     polygon_position=(F32, (4, LANES)),
+    pace=PACE,
     job=I64,
     tally=I64,
     clipped=I64,

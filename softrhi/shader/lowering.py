@@ -46,6 +46,9 @@ class Environment(Protocol):
     def buffer(self, field: Field) -> tuple[Pointer, Value]:
         """Its words, and its length in elements. One element and 64 bytes more are readable."""
 
+    def spend(self, iterations: Value) -> None:
+        """Learn how long a run's loops were. It may leave the routine, on an interrupt."""
+
     def overrun(self, number: int) -> None:
         """Record that `program.loops[number]` used up the budget."""
 
@@ -136,6 +139,8 @@ class _Lowering:
         for number in range(len(self.loops)):
             with flow.when(self.budget.culprit.value == number):
                 self.environment.overrun(number)
+        if self.loops:
+            self.environment.spend(LOOP_BUDGET - self.budget.left.value)
         outputs = [list(islice(results, len(parts))) for parts in self.program.results]
         return Outcome(outputs, self.alive.value if self.alive else self.everyone)
 
