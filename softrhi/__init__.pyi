@@ -25,6 +25,7 @@ from .errors import OutOfMemoryError as OutOfMemoryError
 from .errors import ParseError as ParseError
 from .errors import ShaderError as ShaderError
 from .errors import ValidationError as ValidationError
+from .jit.routines import in_ieee_mode as in_ieee_mode
 from .state.blend import BlendFactor as BlendFactor
 from .state.blend import BlendOp as BlendOp
 from .state.blend import BlendState as BlendState

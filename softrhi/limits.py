@@ -31,11 +31,15 @@ MAX_VARYING_COMPONENTS = _limit("Components of varyings", 256)
 LOOP_BUDGET = _limit("Iterations of all loops together, in one run of a shader", 1 << 20)
 
 # Text.
+MAX_STATE_TEXT = _limit("Characters of Unreal or ShaderLab text", 1 << 24)
 MAX_NESTING = _limit("Depth of nested expressions in Unreal text", 64)
 MAX_BLOCK_NESTING = _limit("Depth of nested blocks in ShaderLab text", 16)
 
 # Scenes. An accessor without a buffer view costs the file nothing, so its size cannot bound it.
 MAX_IMPLIED_ELEMENTS = _limit("Elements of a glTF accessor that has no buffer view", 1 << 24)
+MAX_MODEL_ELEMENTS = _limit("Accessor elements in a glTF file's meshes, each use counted", 1 << 29)
+MAX_PLACEMENTS = _limit("Meshes that a glTF file places, each instance counted", 1 << 23)
+MAX_MODEL_TEXELS = _limit("Pixels in all of a model's pictures", 1 << 31)
 MAX_FRAMES = _limit("Frames in a clip", 10_000)
 MAX_CLIP_PIXELS = _limit("Pixels in all the frames of a clip", 1 << 30)
 

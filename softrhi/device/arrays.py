@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from softrhi.errors import ArgumentTypeError, Error, OutOfMemoryError, ValidationError
+from softrhi.jit.routines import in_ieee_mode
 
 Array = np.ndarray[Any, Any]
 
@@ -31,14 +32,16 @@ def as_image(what: str, value: object) -> Array:
 
 
 class allocating:
-    """Turns a lack of memory in its block into an error that names the call."""
+    """For a block that copies or converts arrays. It does so in the IEEE floating-point mode, and
+    a lack of memory becomes an error that names the call."""
 
     def __init__(self, what: str) -> None:
-        self._what = what
+        self._what, self._mode = what, in_ieee_mode()
 
     def __enter__(self) -> None:
-        pass
+        self._mode.__enter__()
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._mode.__exit__(None, None, None)
         if isinstance(error, MemoryError) and not isinstance(error, Error):
             raise OutOfMemoryError(f"{self._what}: not enough memory ({error})") from None

@@ -8,6 +8,7 @@ from importlib import resources
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from softrhi.errors import ParseError, ValidationError
+from softrhi.limits import MAX_STATE_TEXT
 from softrhi.state.blend import BlendFactor, TargetBlend
 from softrhi.state.lazy import cached_property
 
@@ -102,6 +103,8 @@ class Grammar:
     def parse(self, text: str) -> "Tree[Token]":
         from lark import UnexpectedCharacters, UnexpectedToken
 
+        if len(text) > MAX_STATE_TEXT:
+            raise ParseError(f"the text is longer than {MAX_STATE_TEXT:,} characters")
         try:
             return self._parser.parse(text)
         except UnexpectedCharacters as error:

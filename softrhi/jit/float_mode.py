@@ -4,6 +4,7 @@ Another library may have left a thread flushing denormals or rounding upwards, a
 change pixels.
 """
 
+import sys
 from typing import Any
 
 from llvmlite import ir
@@ -14,6 +15,12 @@ from softrhi.jit.memory import stack_array
 from softrhi.jit.target import target
 
 _DEFAULT_MXCSR = 0x1F80  # round to nearest, keep denormals, trap nothing
+_TINY = sys.float_info.min
+
+
+def is_disturbed() -> bool:
+    """Whether this thread rounds other than to nearest, or flushes denormals. It is quick."""
+    return 1.0 + _TINY != 1.0 - _TINY or _TINY * 0.5 == 0.0
 
 
 def _control(name: str, returns: Any, *arguments: Any) -> Any:

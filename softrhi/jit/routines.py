@@ -8,7 +8,7 @@ import ctypes
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, lru_cache, wraps
 from typing import Any
 from weakref import WeakValueDictionary
@@ -19,12 +19,13 @@ from softrhi.forks import compiler_lock
 from softrhi.jit import headroom
 from softrhi.jit.cache import load_code
 from softrhi.jit.emitter import emitting
-from softrhi.jit.float_mode import exchange_mode, ieee_mode
+from softrhi.jit.float_mode import exchange_mode, ieee_mode, is_disturbed
 from softrhi.jit.lanes import I64, Value, lift
 from softrhi.jit.linker import ENTRY, Linked
 from softrhi.jit.target import target, target_machine
 
 _ROUTINES_IN_MEMORY = 256  # of each kind; those still in use outlive this cache
+_UNCHANGED = nullcontext()
 _living: WeakValueDictionary[str, "Routine"] = WeakValueDictionary()
 
 
@@ -113,9 +114,13 @@ def _mode_switch() -> Routine:
     return Routine(exchange_mode.__name__, lambda: _build(1, exchange_mode))
 
 
+def in_ieee_mode() -> AbstractContextManager[None]:
+    """In this block the thread rounds to nearest and keeps denormals, whatever was set."""
+    return _switched_mode() if is_disturbed() else _UNCHANGED
+
+
 @contextmanager
-def in_ieee_mode() -> Iterator[None]:
-    """For Python that works out constants: the caller's mode must not get into cached code."""
+def _switched_mode() -> Iterator[None]:
     callers_mode = _mode_switch()(ieee_mode())
     try:
         yield
@@ -163,9 +168,10 @@ def kernel(find: Callable[[], Any]) -> Callable[[], Routine]:
     @contextmanager
     def build() -> Iterator[Any]:
         headroom.require_memory("compile with Numba", headroom.NUMBA_BYTES)
-        from softrhi.jit.numba_support import compile_kernel
+        with in_ieee_mode():
+            from softrhi.jit.numba_support import compile_kernel
 
-        compiled = compile_kernel(find())
+            compiled = compile_kernel(find())
         with _parsed(compiled.inspect_llvm()) as module:
             for symbol in (*module.functions, *module.global_variables):
                 if symbol.name == compiled.native_name:

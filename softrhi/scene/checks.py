@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -13,6 +14,21 @@ import softrhi as rhi
 
 Array: TypeAlias = NDArray[Any]
 T = TypeVar("T")
+
+
+@contextmanager
+def calculating(what: str) -> Iterator[None]:
+    """Work that does not depend on the thread's floating-point settings, or on NumPy's.
+
+    What overflows becomes infinite, and is then refused by a check or dropped by the device.
+    """
+    try:
+        with rhi.in_ieee_mode(), np.errstate(all="ignore"):
+            yield
+    except rhi.Error:
+        raise
+    except MemoryError:
+        raise rhi.OutOfMemoryError(f"there is too little memory to {what}") from None
 
 
 def array(
@@ -61,6 +77,11 @@ def positive(what: str, value: Any) -> float:
     if (real := number(what, value)) <= 0:
         raise rhi.ValidationError(f"{what} must be above 0, not {real:g}")
     return real
+
+
+def at_most(what: str, count: int, limit: int) -> None:
+    if count > limit:
+        raise rhi.ValidationError(f"{count:,} {what} are past the limit of {limit:,}")
 
 
 def listed(value: Any) -> list[Any]:

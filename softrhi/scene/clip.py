@@ -83,6 +83,7 @@ def turntable(views: int, settings: Settings | None = None) -> list[Settings]:
     return [replace(settings, camera=replace(first, azimuth=a, tight=False)) for a in azimuths]
 
 
+@checks.calculating("render the clip")
 def render_clip(
     scene: Scene,
     settings: Settings | None = None,

@@ -1,8 +1,9 @@
 """Images, and the files that they come from."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,7 +11,8 @@ import PIL.Image
 from numpy.typing import ArrayLike
 
 import softrhi as rhi
-from softrhi.limits import MAX_SIZE
+from softrhi.limits import MAX_MODEL_TEXELS, MAX_SIZE
+from softrhi.scene import checks
 from softrhi.scene.checks import Array
 
 # Pillow hands some other formats to outside programs, which a model must not be able to start.
@@ -46,22 +48,40 @@ class Image:
         return source if isinstance(source, Image) else Image(source)
 
 
-def decode_image(name: str, data: bytes) -> Image:
+@contextmanager
+def _opened(name: str, data: bytes) -> Iterator[PIL.Image.Image]:
+    """Pillow reads only the header until it is asked for pixels."""
     try:
         with PIL.Image.open(io.BytesIO(data), formats=_IMAGE_FORMATS) as picture:
             if max(picture.size) > MAX_SIZE:
                 raise ValueError(f"a side is longer than {MAX_SIZE} pixels")
-            return Image(picture)
+            yield picture
     except PIL.UnidentifiedImageError:
         raise rhi.ParseError(f"texture {name!r} is not an image in a known format") from None
-    except (OSError, ValueError, SyntaxError, PIL.Image.DecompressionBombError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # Pillow's decoders raise many kinds.
         raise rhi.ParseError(f"texture {name!r} cannot be decoded: {error}") from None
+
+
+def decode_image(name: str, data: bytes) -> Image:
+    with _opened(name, data) as picture:
+        return Image(picture)
 
 
 def decode_images(files: Mapping[K, tuple[str, bytes]]) -> dict[K, Image]:
     """Decode named images side by side; Pillow lets go of the GIL."""
+    pixels = 0
+    for file in files.values():
+        with _opened(*file) as picture:
+            pixels += picture.width * picture.height
+    checks.at_most("pixels of textures", pixels, MAX_MODEL_TEXELS)
     with ThreadPoolExecutor() as pool:
-        return dict(zip(files, pool.map(lambda f: decode_image(*f), files.values()), strict=True))
+        try:
+            images = pool.map(lambda file: decode_image(*file), files.values())
+        except RuntimeError:  # No thread can start: memory is short, or the main one has ended.
+            images = (decode_image(*file) for file in files.values())
+        return dict(zip(files, images, strict=True))
 
 
 def openexr() -> Any:

@@ -89,6 +89,7 @@ class Pose:
         return camera.placed(matrix)
 
 
+@checks.calculating("pose the scene")
 def bounds(scene: Scene, time: float | None = None, animation: int | str = 0) -> Array:
     """The lowest and the highest corner of a box that holds all that is visible."""
     hull = Pose(scene, time, animation).hull

@@ -220,3 +220,21 @@ def test_a_git_lfs_pointer_is_called_one(tmp_path):
 def test_a_smooth_face_listed_for_each_side_keeps_both_normals(tmp_path):
     mesh, _ = part(write(tmp_path / "a.obj", VERTICES + "s 1\nf 1 2 3\nf 3 2 1"))
     assert mesh.normals[mesh.faces].tolist() == [[[0, 0, 1]] * 3, [[0, 0, -1]] * 3]
+
+
+PLY_VERTICES = "ply\nformat ascii 1.0\nelement vertex 5\n" + "".join(
+    f"property float {axis}\n" for axis in "xyz"
+)
+ZIGZAG = "end_header\n0 1 0\n0 0 0\n1 1 0\n1 0 0\n2 1 0\n"
+
+
+def test_ply_strips_keep_their_winding_across_breaks_and_joins(tmp_path):
+    strips = "element tristrips 2\nproperty list int int vertex_indices\n"
+    rows = "9 0 1 2 3 4 -1 2 3 4\n5 0 0 0 1 2\n"
+    mesh, _ = part(write(tmp_path / "a.ply", PLY_VERTICES + strips + ZIGZAG + rows))
+    assert mesh.faces.tolist() == [[0, 1, 2], [2, 1, 3], [2, 3, 4], [2, 3, 4], [0, 1, 2]]
+
+
+def test_a_text_ply_with_more_values_than_its_header_lists_is_refused(tmp_path):
+    with pytest.raises(rhi.ParseError, match="values are left over"):
+        load(write(tmp_path / "a.ply", PLY_VERTICES + ZIGZAG.replace(" 0\n", " 0 255\n")))

@@ -6,15 +6,14 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from softrhi.dialects.shaderlab.commands import KINDS, Settings
 from softrhi.dialects.shaderlab.values import Values
 from softrhi.dialects.syntax import Fault, Grammar, Properties, quoted
 from softrhi.dialects.winding import turned_back
-from softrhi.errors import FileError, ParseError, ValidationError
-from softrhi.limits import MAX_BLOCK_NESTING, MAX_TARGETS
+from softrhi.errors import ArgumentTypeError, FileError, ParseError, ValidationError
+from softrhi.limits import MAX_BLOCK_NESTING, MAX_STATE_TEXT, MAX_TARGETS
 from softrhi.state.render import RenderState
 from softrhi.state.sampler import SamplerState
 from softrhi.state.values import instance, integer, unknown
@@ -69,10 +68,13 @@ class Shader:
 
 def read_file(path: str | os.PathLike[str]) -> str:
     """Comments and labels come in every code page, and no state depends on them."""
+    if not isinstance(path, str | os.PathLike):
+        raise ArgumentTypeError(f"expected the path of a .shader file, not {type(path).__name__}")
     try:
-        return Path(path).read_text("utf-8-sig", errors="replace")
-    except OSError as error:
-        raise FileError(f"cannot read {path}: {error.strerror}") from None
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            return file.read(MAX_STATE_TEXT + 1)  # enough to refuse one that is too long
+    except (OSError, ValueError) as error:
+        raise FileError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
 
 
 def load(path: str | os.PathLike[str], properties: Properties | None = None) -> Shader:

@@ -56,6 +56,7 @@ class Renderer:
             "shadow_atlas": self._uploads.no_texture,
         }
 
+    @checks.calculating("render the scene")
     def render(self, scene: Scene, settings: Settings) -> Frame:
         pose = Pose(checks.instance("scene", scene, Scene), settings.time, settings.animation)
         camera = settings.choose_camera(scene, pose)

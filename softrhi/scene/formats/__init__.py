@@ -37,11 +37,12 @@ def load(
     try:
         if (reader := READERS.get(model.suffix.lower())) is None:
             raise rhi.ParseError(f"a model's name must end in one of {', '.join(READERS)}")
-        scene = reader(Source(model, folder, materials))
+        with checks.calculating("load it"):
+            scene = reader(Source(model, folder, materials))
         if not any(len(mesh.faces) for node in scene.nodes for mesh, _ in node.parts):
             raise rhi.ParseError("it holds nothing to draw")
-    except MemoryError:
-        raise rhi.OutOfMemoryError(f"{model}: there is too little memory to load it") from None
+    except MemoryError as error:
+        raise rhi.OutOfMemoryError(f"{model}: {error}") from None
     except OSError as error:
         raise rhi.FileError(f"{model}: {error.strerror or error}") from None
     except rhi.Error as error:

@@ -1,12 +1,15 @@
 """glTF 2.0: the nodes of the default scene, with their meshes, skins, cameras and animations."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 import softrhi as rhi
+from softrhi.limits import MAX_MODEL_ELEMENTS, MAX_PLACEMENTS
 from softrhi.scene import checks
 from softrhi.scene.animation import WIDTHS, Animation, Channel
 from softrhi.scene.camera import Camera
@@ -45,6 +48,7 @@ class _Reader:
         """By their index in the file."""
         self._build_hierarchy()
         specs = {index: document.get("nodes", index) for index in sorted(self.nodes)}
+        _check_size(document, list(specs.values()))
         meshes = self._meshes({spec["mesh"] for spec in specs.values() if "mesh" in spec})
         for index, spec in specs.items():
             with reading(f"node {index}"):
@@ -173,6 +177,31 @@ class _Reader:
             channels.append(Channel(node, path, times, values, interpolation))
             rest[node] = _placement(self.document.get("nodes", index))
         return Animation(channels, str(spec.get("name", "")), rest)
+
+
+def _check_size(document: Document, nodes: list[Json]) -> None:
+    """A small file can use one accessor or mesh many times, so add them up before reading any."""
+
+    def lengths(accessors: Iterable[int]) -> Iterator[int]:
+        for index in accessors:
+            accessor = document.get("accessors", index)
+            with reading(f"accessor {index}"):
+                yield int(checks.number("count", accessor["count"], 0, MAX_MODEL_ELEMENTS))
+
+    meshes, placements, elements = {}, 0, 0
+    for node in nodes:
+        if "mesh" in node:
+            parts = meshes[node["mesh"]] = document.get("meshes", node["mesh"])["primitives"]
+        else:
+            parts = []
+        instanced = extension(node, "EXT_mesh_gpu_instancing").get("attributes", {})
+        placements += max(len(parts), 1) * max(lengths(instanced.values()), default=1)
+    for part in chain.from_iterable(meshes.values()):
+        elements += sum(lengths([part["indices"]] if "indices" in part else []))
+        for attributes in (part["attributes"], *part.get("targets", [])):
+            elements += sum(lengths(attributes.values()))
+    checks.at_most("placed meshes", placements, MAX_PLACEMENTS)
+    checks.at_most("vertex attributes and indices", elements, MAX_MODEL_ELEMENTS)
 
 
 def _placement(node: Json) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import numpy as np
 import softrhi as rhi
 from softrhi.scene import checks, colors
 from softrhi.scene.checks import Array
-from softrhi.scene.formats.polygons import runs, triangulate
+from softrhi.scene.formats.polygons import runs, strip_triangles, triangulate
 from softrhi.scene.formats.source import Source, decode_text
 from softrhi.scene.graph import Scene
 from softrhi.scene.images import decode_image
@@ -64,6 +64,12 @@ class Table(NamedTuple):
                 return np.stack([self.columns[name] for name in names], axis=-1)
         return None
 
+    def vertex_lists(self, what: str) -> tuple[Array, Array]:
+        """The vertices of each row, end to end, and how many each row has."""
+        if not (names := self.lengths.keys() & {"vertex_indices", "vertex_index"}):
+            raise rhi.ParseError(f"its {what} have no `vertex_indices`")
+        return self.columns[min(names)], self.lengths[min(names)]
+
     def colors(self) -> Array | None:
         stored = self.stack(
             "red green blue alpha",
@@ -87,6 +93,8 @@ def read(source: Source) -> Scene:
     encoding, elements = _header(header)
     body = _Body(data[end.end() :], encoding)
     tables = {element.name: body.table(element) for element in elements}
+    if body.text and body.offset < len(body.data):
+        raise rhi.ParseError("its rows do not match its header: values are left over")
     material = None
     if source.materials and (named := re.search(r"(?i)comment +TextureFile +(.*\S)", header)):
         image = decode_image(named[1], source.read("texture", named[1]))
@@ -199,11 +207,11 @@ class _Body:
 
 
 def _mesh(tables: dict[str, Table], material: Material | None) -> Mesh:
-    vertex, face, edge = (tables.get(name, Table({}, {})) for name in ("vertex", "face", "edge"))
+    vertex, face, strips, edge = (
+        tables.get(name, Table({}, {})) for name in ("vertex", "face", "tristrips", "edge")
+    )
     if (positions := vertex.stack("x y z")) is None:
         raise rhi.ParseError("it has no vertices with x, y and z")
-    if "tristrips" in tables:
-        raise rhi.ParseError("`tristrips` elements are not supported; save it with faces")
     if (normals := vertex.stack("nx ny nz")) is not None:
         normals = np.nan_to_num(normals)  # Tools write NaN where they found no normal.
     attributes: dict[str, Any] = {
@@ -218,12 +226,8 @@ def _mesh(tables: dict[str, Table], material: Material | None) -> Mesh:
 
     topology, faces = "triangles", None
     if face.columns:
-        if not (listed := face.lengths.keys() & {"vertex_indices", "vertex_index"}):
-            raise rhi.ParseError("its faces have no `vertex_indices`")
-        sides = face.lengths[min(listed)]
-        corners = checks.indices(
-            "faces", face.columns[min(listed)], (None,), len(positions), "vertices"
-        )
+        listed, sides = face.vertex_lists("faces")
+        corners = checks.indices("faces", listed, (None,), len(positions), "vertices")
         if sides.min() < 3:
             raise rhi.ParseError(f"face {sides.argmin()} has only {sides.min()} corners")
         faces, _ = triangulate(positions, corners, sides)
@@ -235,6 +239,10 @@ def _mesh(tables: dict[str, Table], material: Material | None) -> Mesh:
             attributes = select(corners)
             attributes |= {"uv": face.columns["texcoord"].reshape(-1, 2)} if mapped else {}
             attributes |= {} if tints is None else {"vertex_colors": tints[runs(sides)[0]]}
+    elif strips.columns:
+        listed, lengths = strips.vertex_lists("strips")
+        indices = checks.array("strips", listed, (None,), np.int64)
+        faces = strip_triangles(np.insert(indices, np.cumsum(lengths), -1))
     elif (faces := edge.stack("vertex1 vertex2")) is not None:
         topology = "lines"
     else:  # Scanners write NaN where they saw nothing.

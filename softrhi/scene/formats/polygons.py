@@ -36,6 +36,16 @@ def triangulate(positions: Array, vertices: Array, sides: Array) -> tuple[Array,
     return triangles, polygon
 
 
+def strip_triangles(indices: Array) -> Array:
+    """The triangles of strips with -1 between them. Those that only join strips are left out."""
+    place = np.arange(len(indices))
+    step = place - np.maximum.accumulate(np.where(indices < 0, place, -1)) - 1
+    third = np.flatnonzero(step >= 2)
+    odd = step[third] % 2
+    triangles = indices[np.column_stack([third - 2 + odd, third - 1 - odd, third])]
+    return np.compress((triangles != np.roll(triangles, 1, axis=1)).all(axis=1), triangles, axis=0)
+
+
 def _clip_ears(outline: Array, normal: Array) -> Array:
     import mapbox_earcut
 
