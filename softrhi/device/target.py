@@ -158,10 +158,9 @@ class RenderTarget:
     def _begin_pass(self, read_only: frozenset[str]) -> None:
         self._update_tiles()
         for plane in self._planes:
-            aspect = (
-                "stencil" if plane is self._resource.stencil else plane.format.depth and "depth"
-            )
-            plane.begin_pass(self._image, self, writes=aspect not in read_only)
+            aspect = "stencil" if plane is self._resource.stencil else "depth"
+            is_kept = aspect in read_only and not self._format.is_color
+            plane.begin_pass(self._image, self, writes=not is_kept)
 
     def _end_pass(self) -> None:
         for plane in self._planes:

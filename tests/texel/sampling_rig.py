@@ -82,7 +82,9 @@ def call(shader, texture, first, second=0, device=DEVICE):
     arguments = np.zeros((2, height, width, 4), np.float32)
     arguments[0, ..., :count], arguments[1] = first, second
     first, second = map(device.create_texture, arguments)
-    return draw(shader, width, height, device=device, tex=texture, first=first, second=second)
+    return draw(
+        shader, width, height, device=device, tex=texture, first=first, second=second, **more
+    )
 
 
 def read_level(texture, level):
@@ -90,8 +92,8 @@ def read_level(texture, level):
     return call(load, texture, np.dstack([x, y, np.full_like(x, level)]))
 
 
-def random_codes(random, format, width, height):
-    shape = height, width, format.channels
+def random_codes(random, format, *size):
+    shape = *size[::-1], format.channels
     if format.dtype.kind == "f":
         return (random.integers(0, 64, shape) / 64).astype(format.dtype)  # which all of them hold
     limits = 2 ** (np.array(format.bits) - (format.dtype.kind == "i"))
