@@ -82,9 +82,7 @@ def call(shader, texture, first, second=0, device=DEVICE):
     arguments = np.zeros((2, height, width, 4), np.float32)
     arguments[0, ..., :count], arguments[1] = first, second
     first, second = map(device.create_texture, arguments)
-    return draw(
-        shader, width, height, device=device, tex=texture, first=first, second=second, **more
-    )
+    return draw(shader, width, height, device=device, tex=texture, first=first, second=second)
 
 
 def read_level(texture, level):
