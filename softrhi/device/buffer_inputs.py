@@ -2,6 +2,7 @@
 
 from softrhi.device.buffer import Buffer, check_elements
 from softrhi.device.raw_buffer import BufferView, RawBuffer
+from softrhi.errors import ArgumentTypeError
 from softrhi.jit.memory import address_of, aligned_bytes
 from softrhi.pipeline.arguments import pack_binding
 from softrhi.shader.program import Field
@@ -9,6 +10,11 @@ from softrhi.shader.program import Field
 
 def bind_buffer(what: str, field: Field, value: object, held: list[object]) -> bytes:
     """Bytes are taken as packed elements of the field's type, and arrays by their rows."""
+    if field.is_written and not isinstance(value, RawBuffer | BufferView):
+        raise ArgumentTypeError(
+            f"{what} is written to, so it must be a raw buffer or a view of one, "
+            f"not {type(value).__name__}"
+        )
     if type(value) is not BufferView:
         if isinstance(value, bytes | bytearray | memoryview):
             value = RawBuffer(value)

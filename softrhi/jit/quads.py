@@ -15,8 +15,18 @@ def dpdy(value: Value) -> Value:
     return _difference(value, _BELOW)
 
 
-def _difference(value: Value, step: int) -> Value:
+def dpdx_coarse(value: Value) -> Value:
+    """That of the upper row, for the whole quad."""
+    return _difference(value, _RIGHT, ignored=_BELOW)
+
+
+def dpdy_coarse(value: Value) -> Value:
+    """That of the left column, for the whole quad."""
+    return _difference(value, _BELOW, ignored=_RIGHT)
+
+
+def _difference(value: Value, step: int, ignored: int = 0) -> Value:
     if value.lanes == 1:
         return constant(0, value.dtype)
-    after = value.shuffle([lane | step for lane in range(LANES)])
-    return after - value.shuffle([lane & ~step for lane in range(LANES)])
+    firsts = [lane & ~step & ~ignored for lane in range(LANES)]
+    return value.shuffle([lane | step for lane in firsts]) - value.shuffle(firsts)

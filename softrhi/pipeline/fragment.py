@@ -99,10 +99,11 @@ class _Stages:
             coverage = _keep(coverage, self._draw.sample_mask)
 
         # Tests come after the shader. They move before it only where nobody could tell.
-        is_late = key.shader_drops_samples or key.writes(Role.DEPTH)
+        always_runs = key.writes(Role.DEPTH) or bool(key.program and key.program.writes_buffers)
+        is_late = key.shader_drops_samples or always_runs
         if not is_late:
             coverage = self._test(tests, block, coverage, depths)
-        elif not (key.writes(Role.DEPTH) or tests.uses_stencil):
+        elif not (always_runs or tests.uses_stencil):
             coverage = self._test(tests.read_only(), block, coverage, depths)
 
         with _if_any(coverage):

@@ -80,7 +80,8 @@ class Fragments(Arguments):
             scratch.at("pace"),
             is_fragment=True,
         )
-        self.active = lanes_of(_whole_quads(reduce(or_, (lanes for _, lanes in coverage))))
+        self._coverage, self._covered = coverage, reduce(or_, (lanes for _, lanes in coverage))
+        self.active = lanes_of(_whole_quads(self._covered))
         self._sample = lift(coverage[0].sample, I32) if key.shades_samples else constant(0, I32)
         interpolator = primitive.interpolator
         here = at_sample(centres, key.samples, self._sample) if key.shades_samples else centres
@@ -90,13 +91,13 @@ class Fragments(Arguments):
             match interpolation:
                 case Interpolation.PERSPECTIVE if primitive.centre_weights:
                     return primitive.centre_weights
-                case Interpolation.NO_PERSPECTIVE:
-                    return interpolator.screen_weights(centres)
-                case Interpolation.CENTROID:
-                    return interpolator.weights(_centroid(centres, key.samples, coverage))
-            return interpolator.weights(
-                here if interpolation is Interpolation.PER_SAMPLE else centres
-            )
+                case Interpolation.CENTROID | Interpolation.NO_PERSPECTIVE_CENTROID:
+                    place = _centroid(centres, key.samples, coverage)
+                case _:
+                    place = here if interpolation.is_per_sample else centres
+            if interpolation.is_in_screen_space:
+                return interpolator.screen_weights(place)
+            return interpolator.weights(place)
 
         self._primitive = primitive
         self._inputs = dict(primitive.flat)
@@ -107,10 +108,16 @@ class Fragments(Arguments):
                 smooth = primitive.smooth[field.name]
                 self._inputs[field.name] = [v.at(weights(field.interpolation)) for v in smooth]
 
+    @property
+    def covered(self) -> Value:
+        return lanes_of(self._covered)
+
     def input(self, field: Field) -> list[Value]:
         return self._inputs[field.name]
 
     def builtin(self, name: str) -> Value:
+        if name == "sample_mask":
+            return reduce(or_, (lanes_of(lanes).to(I32) << at for at, lanes in self._coverage))
         interpolator = self._primitive.interpolator
         return {
             "primitive_index": interpolator.index,

@@ -55,7 +55,7 @@ class FragmentKey:
         if self.program is None or self.samples == 1:
             return False
         return "sample_index" in self.program.builtins or any(
-            field.interpolation is Interpolation.PER_SAMPLE for field in self.program.inputs
+            field.interpolation.is_per_sample for field in self.program.inputs
         )
 
     @property

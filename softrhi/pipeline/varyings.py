@@ -9,7 +9,8 @@ from softrhi.shader.program import Field, Interpolation, Program, Role
 
 def _group(field: Field) -> int:
     """Clipping treats each group in its own way."""
-    return {Interpolation.NO_PERSPECTIVE: 1, Interpolation.FLAT: 2}.get(field.interpolation, 0)
+    kind = field.interpolation
+    return 2 if kind is Interpolation.FLAT else int(kind.is_in_screen_space)
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class _Vertices(Arguments):
             key.program, key.textures, arguments, draw, fault, scratch.at("pace"), is_fragment=False
         )
         self._key, self._scratch, self._first = key, scratch, first
-        self.active = lane_index() < (scratch.vertex_count - first).to(I32)
+        self.active = self.covered = lane_index() < (scratch.vertex_count - first).to(I32)
 
     def builtin(self, name: str) -> Value:
         return (self._scratch.at(name) + self._first).load().view(I32)

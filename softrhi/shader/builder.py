@@ -7,7 +7,7 @@ from contextvars import ContextVar
 
 from softrhi.jit import lanes
 from softrhi.jit.emitter import DType
-from softrhi.jit.lanes import BOOL
+from softrhi.jit.lanes import BOOL, U32
 from softrhi.limits import MAX_OPERATIONS
 from softrhi.shader import ir
 from softrhi.shader.diagnostics import Mistake
@@ -84,6 +84,13 @@ def apply(
         known[key] = [new_result(dtype, *operands) for dtype in dtypes]
         append(ir.Apply(operation, dict(enumerate(known[key]))))
     return known[key]
+
+
+def new_version(memory: ir.Local) -> Result:
+    """Never shared, since each run of a declaration starts afresh."""
+    version = new_result(U32)
+    append(ir.Apply(ir.Clear(memory), {0: version}))
+    return version
 
 
 def compute(operation: Compute, dtype: DType, *operands: Scalar) -> Scalar:

@@ -21,7 +21,7 @@ class Place:
 
     file: str
     line: int
-    function: str
+    within: str  # the function or the column, in words
     text: str
     start: int
     end: int
@@ -30,7 +30,7 @@ class Place:
         indent = len(self.text) - len(self.text.lstrip())
         carets = " " * (self.start - indent) + "^" * max(self.end - self.start, 1)
         return ShaderError(
-            f"{self.file}, line {self.line}, in `{self.function}`: {message}\n"
+            f"{self.file}, line {self.line}, {self.within}: {message}\n"
             f"    {self.text.strip()}\n    {carets}"
         )
 

@@ -1,13 +1,13 @@
 """What goes into and out of a shader. A front end declares it here, and gets the `Program`."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from softrhi.jit.lanes import BOOL, F32, I32
 from softrhi.shader import ir, resources
 from softrhi.shader.diagnostics import Mistake
-from softrhi.shader.program import Field, Program, Stage, TextureUse
+from softrhi.shader.program import Code, Field, Program, Stage, TextureUse
 from softrhi.shader.types import (
     FLOAT,
     INT,
@@ -102,12 +102,19 @@ class Interface:
         if isinstance(of, BufferType):
             self._resources.append(Field(name, of.element, Role.BUFFER))
             return resources.Buffer(name, of.element)
-        first = sum(field.components for field in self._uniforms)
-        self._uniforms.append(Field(name, of))
+        first = self.uniform(Field(name, of))
         return Typed(of, tuple(ir.Uniform(dtype, at) for at, dtype in enumerate(of.dtypes, first)))
 
-    def output(self, value: Typed | None, mark: Mark | None) -> None:
-        """All that the shader returns. `mark` applies where that is not a struct."""
+    def uniform(self, field: Field) -> int:
+        """Its first word."""
+        self._uniforms.append(field)
+        return sum(each.components for each in self._uniforms[:-1])
+
+    def output(self, value: Typed | None, mark: Mark | None, locations: Sequence[int] = ()) -> None:
+        """All that the shader returns. `mark` applies where that is not a struct.
+
+        `locations` are the targets of the first outputs, where those do not go by position.
+        """
         if value is None:
             fields = []
         elif self.stage == "fragment":
@@ -117,6 +124,8 @@ class Interface:
             fields = [_varying(*leaf) for leaf in _leaves(name, value.type, None)]
         if self.stage == "vertex" and Role.POSITION not in [field.role for field in fields]:
             raise Mistake("a vertex shader returns a vec4, or a NamedTuple with a `position: vec4`")
+        for position, location in enumerate(locations):
+            fields[position] = replace(fields[position], location=location)
         parts = iter(value.parts if value else ())
         for field in fields:
             own = tuple(next(parts) for _ in range(field.components))
@@ -150,7 +159,10 @@ class Interface:
         inputs = [f for f in self._inputs.values() if self.stage == "vertex" or f.name in read]
         operations = [each.operation for each in body.find(ir.Apply)]
         calls = [each for each in operations if isinstance(each, ir.TextureCall)]
-        bound = [*self._texture_fields(calls), *self._resources]
+        written = dict(body.buffer_stores())
+        buffers = [replace(field, is_written=field.name in written) for field in self._resources]
+        bound = [*self._texture_fields(calls), *buffers]
+        code = Code(body, tuple(self._outputs.values()))
         groups = tuple(inputs), tuple(self._outputs), tuple(self._uniforms), tuple(bound)
         signature = [[_signature(field) for field in group] for group in groups]
         text = f"{self.stage} {signature}\n{ir.listing(body, results)}"
@@ -161,8 +173,7 @@ class Interface:
             builtins=frozenset(each.name for each in needed if isinstance(each, ir.SystemValue)),
             discards=bool(body.find(ir.Discard)),
             loops=tuple(loop.place for loop in body.find(ir.Loop)),
-            body=body,
-            results=tuple(self._outputs.values()),
+            code=lambda: code,
         )
 
 
@@ -172,5 +183,5 @@ def _signature(field: Field) -> str:
             return of.names, [layout(member) for member in of.members]
         return of if isinstance(of, Numeric) else (len(of.members), layout(of.members[0]))
 
-    marks = f"{field.role.name} {field.interpolation.name}"
+    marks = f"{field.role.name} {field.interpolation.name} {field.location}"
     return f"{field.name} {layout(field.type)} {marks} {field.use}"

@@ -2,8 +2,8 @@
 
 Vectors, structs, calls and jumps are gone by this level (see `values` and `control`). What is left
 is a graph of scalars, each naming those that it depends on, so both "is this needed?" and "can
-this differ between lanes?" are plain reachability. Nothing traps, and only `Discard` and `Loop`
-have effects, so any other instruction may run in lanes that did not ask for it.
+this differ between lanes?" are plain reachability. Nothing traps, and only `Discard`, `Loop` and
+`Store` have effects, so any other instruction may run in lanes that did not ask for it.
 """
 
 from __future__ import annotations
@@ -88,6 +88,45 @@ class Read:
     source: str | int | tuple[int, ...]  # a buffer's name, a first uniform word, or constant words
     element: tuple[DType, ...]
     count: int | None = None  # a buffer's is known only when drawing
+    is_by_word: bool = False  # an element starts at every word, and a buffer's items are words
+    cost = 20
+
+
+@dataclass(frozen=True)
+class Local:
+    """Words that each lane has to itself."""
+
+    name: str
+    size: int
+
+
+@dataclass(frozen=True)
+class Clear:
+    """Gives the first version of a `Local`, which is all zeros.
+
+    A version is a scalar that means nothing. It ties each load to the stores before it.
+    """
+
+    memory: Local
+    cost = 50
+
+
+@dataclass(frozen=True)
+class Load:
+    """Takes a version and a word. Gives the words at `offsets` from it, or zeros beyond the end."""
+
+    memory: str | Local  # or a buffer's name
+    offsets: tuple[int, ...]
+    dtypes: tuple[DType, ...]
+    cost = 20
+
+
+@dataclass(frozen=True)
+class Store:
+    """Takes a version, a word and the values, and gives the next version."""
+
+    memory: str | Local
+    offsets: tuple[int, ...]
     cost = 20
 
 
@@ -124,7 +163,7 @@ class TextureCall:
         return 100 if self.reads_texels else 4
 
 
-Operation: TypeAlias = Compute | Read | BufferLength | TextureCall
+Operation: TypeAlias = Compute | Read | Clear | Load | Store | BufferLength | TextureCall
 
 
 @dataclass(eq=False)
@@ -163,6 +202,7 @@ class Loop:
 
 
 Instruction: TypeAlias = Apply | Discard | If | Loop
+_Node = TypeVar("_Node")
 _Kind = TypeVar("_Kind", Apply, Discard, If, Loop)
 
 
@@ -183,12 +223,20 @@ class Region:
         return [each for each in self.walk() if isinstance(each, kind)]
 
     def has_effects(self) -> bool:
-        return any(isinstance(each, Discard | Loop) for each in self.walk())
+        return any(
+            isinstance(each.operation, Store) if isinstance(each, Apply) else type(each) is not If
+            for each in self.walk()
+        )
+
+    def buffer_stores(self) -> Iterator[tuple[str, Result]]:
+        for each in self.find(Apply):
+            if isinstance(each.operation, Store) and isinstance(each.operation.memory, str):
+                yield each.operation.memory, each.results[0]
 
 
 def reachable(
-    starts: Iterable[Scalar], neighbours: Callable[[Scalar], Iterable[Scalar | None]]
-) -> set[Scalar]:
+    starts: Iterable[_Node], neighbours: Callable[[_Node], Iterable[_Node | None]]
+) -> set[_Node]:
     found = set(starts)
     pending = list(found)
     while pending:
@@ -202,6 +250,7 @@ def reachable(
 def prune(body: Region, outputs: Iterable[Scalar]) -> set[Scalar]:
     """Remove what neither an output nor an effect needs, and give the scalars that remain."""
     roots = [*outputs, *(loop.again for loop in body.find(Loop))]
+    roots += [version for _, version in body.buffer_stores()]
     roots += [each.condition for each in body.find(If) if any(map(Region.has_effects, each.arms))]
     needed = reachable(roots, lambda scalar: scalar.operands if isinstance(scalar, Result) else ())
 

@@ -15,10 +15,10 @@ from typing import NamedTuple, Protocol
 from softrhi.jit import flow, memory
 from softrhi.jit.emitter import DType
 from softrhi.jit.flow import Variable
-from softrhi.jit.lanes import BOOL, I32, LANES, U32, Value, any_lane, constant, select
+from softrhi.jit.lanes import BOOL, I32, LANES, U32, Value, any_lane, constant, maximum, select
 from softrhi.jit.memory import ROW, Pointer
 from softrhi.limits import LOOP_BUDGET
-from softrhi.shader import ir
+from softrhi.shader import ir, stores
 from softrhi.shader.program import Field, Program
 from softrhi.texel.sampling import SampledTexture
 
@@ -32,6 +32,10 @@ class Environment(Protocol):
     @property
     def active(self) -> Value:
         """The lanes that hold a vertex, or a pixel of a covered quad. The rest hold garbage."""
+
+    @property
+    def covered(self) -> Value:
+        """Those of them that are more than helpers for derivatives."""
 
     @property
     def uniforms(self) -> Pointer:
@@ -84,7 +88,7 @@ def _varying(body: ir.Region, known: dict[ir.Scalar, Value]) -> set[ir.Scalar]:
         match instruction:
             case ir.Apply(operation):
                 results = list(instruction.results.values())
-                if isinstance(operation, ir.TextureCall) and operation.reads_texels:
+                if isinstance(operation, ir.Load) or getattr(operation, "reads_texels", False):
                     sources += results
             case ir.If():
                 results = instruction.results
@@ -119,6 +123,8 @@ class _Budget:
 class _Lowering:
     def __init__(self, program: Program, environment: Environment) -> None:
         self.program, self.environment = program, environment
+        self.body, self.results = program.code()
+        self.locals: dict[ir.Local, stores.LocalWords] = {}
         self.resources = {field.name: field for field in program.resources}
         self.values: dict[ir.Scalar, Value] = {}
         for field in program.inputs:
@@ -129,24 +135,24 @@ class _Lowering:
             self.values[ir.SystemValue(value.dtype, name)] = value
         self.everyone = constant(True, BOOL).splat()
         self.alive = Variable(self.everyone) if program.discards else None
-        self.loops = program.body.find(ir.Loop)
+        self.loops = self.body.find(ir.Loop)
         if self.loops:
-            self.varying = _varying(program.body, self.values)
+            self.varying = _varying(self.body, self.values)
             self.budget = _Budget()
 
     def outcome(self) -> Outcome:
-        results = iter(self.main(self.program.body.instructions))
+        results = iter(self.main(self.body.instructions))
         for number in range(len(self.loops)):
             with flow.when(self.budget.culprit.value == number):
                 self.environment.overrun(number)
         if self.loops:
             self.environment.spend(LOOP_BUDGET - self.budget.left.value)
-        outputs = [list(islice(results, len(parts))) for parts in self.program.results]
+        outputs = [list(islice(results, len(parts))) for parts in self.results]
         return Outcome(outputs, self.alive.value if self.alive else self.everyone)
 
     def main(self, instructions: Sequence[ir.Instruction]) -> list[Value]:
         """Run the top level, and leave it early once every lane is discarded."""
-        results = [part for parts in self.program.results for part in parts]
+        results = [part for parts in self.results for part in parts]
         mask = self.environment.active
         for position, instruction in enumerate(instructions, 1):
             self.run([instruction], mask)
@@ -172,7 +178,7 @@ class _Lowering:
         for instruction in instructions:
             match instruction:
                 case ir.Apply():
-                    self.apply(instruction)
+                    self.apply(instruction, mask)
                 case ir.If():
                     self.branch(instruction, mask)
                 case ir.Loop():
@@ -181,7 +187,7 @@ class _Lowering:
                     assert self.alive is not None
                     self.alive.value = self.alive.value & ~mask
 
-    def apply(self, instruction: ir.Apply) -> None:
+    def apply(self, instruction: ir.Apply, mask: Value) -> None:
         results = instruction.results
         first = next(iter(results.values()))
         operands = [self.value(operand) for operand in first.operands]
@@ -191,23 +197,52 @@ class _Lowering:
                 given = [operation.emit(*operands)]
             case ir.Read() as read:
                 given = self.read(read, operands[0], list(results))
+            case ir.Clear(local):
+                self.local(local).clear()
+                given = [constant(0, U32)]
+            case ir.Load(source, offsets, dtypes):
+                found = self.words(source).load(operands[1], [offsets[at] for at in results])
+                given = {
+                    at: _from_word(w, dtypes[at]) for at, w in zip(results, found, strict=True)
+                }
+            case ir.Store() as store:
+                self.store(store, operands[1], operands[2:], mask)
+                given = [constant(0, U32)]
             case ir.BufferLength(name):
                 given = [self.environment.buffer(self.resources[name])[1]]
             case ir.TextureCall() as call:
                 given = self.sample(call, operands, first.dtype)
         self.values.update({result: given[position] for position, result in results.items()})
 
+    def local(self, local: ir.Local) -> stores.LocalWords:
+        if local not in self.locals:
+            self.locals[local] = stores.LocalWords(local.size)
+        return self.locals[local]
+
+    def words(self, source: str | ir.Local) -> stores.Words:
+        if isinstance(source, ir.Local):
+            return self.local(source)
+        return stores.Words(*self.environment.buffer(self.resources[source]))
+
+    def store(self, store: ir.Store, word: Value, values: Sequence[Value], mask: Value) -> None:
+        if isinstance(store.memory, str):  # helper and discarded lanes must leave no trace
+            mask = mask & self.environment.covered & (self.alive.value if self.alive else True)
+        bits = [value.to(U32) if value.dtype == BOOL else value.view(U32) for value in values]
+        self.words(store.memory).store(word, store.offsets, bits, mask)
+
     def read(self, read: ir.Read, index: Value, wanted: Sequence[int]) -> dict[int, Value]:
         count = constant(read.count or 0, I32)
         match read.source:
             case str(name):
                 words, count = self.environment.buffer(self.resources[name])
+                if read.is_by_word:
+                    count = maximum(count - (len(read.element) - 1), 0)
             case int(first):
                 words = self.environment.uniforms + first
             case table:
                 words = memory.table(table, U32)
         within = index.view(U32) < count.view(U32)
-        start = select(within, index.view(I32), 0) * len(read.element)
+        start = select(within, index.view(I32), 0) * (1 if read.is_by_word else len(read.element))
         last_row = len(read.element) - ROW
         if start.lanes == 1 or (last_row < 0 and read.count):  # only a buffer has slack at its end
             found = {offset: (words + offset).gather(start) for offset in wanted}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import pickle
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from softrhi.errors import ShaderError
@@ -42,6 +42,8 @@ class Field:
     interpolation: Interpolation = Interpolation.PERSPECTIVE
     use: TextureUse | None = None  # of a texture
     location: int | None = None  # the target of a colour output, unless they go in turn
+    is_written: bool = False  # of a buffer
+    packer: Callable[[Any], bytes] | None = field(default=None, compare=False)  # of a uniform
 
     @cached_property
     def dtype(self) -> DType:
@@ -58,9 +60,17 @@ class Field:
         return numpy_shape(self.type)
 
 
+class Code(NamedTuple):
+    body: ir.Region
+    results: tuple[tuple[ir.Scalar, ...], ...]  # the components of each output
+
+
 @dataclass(frozen=True, eq=False)
 class Program:
-    """Programs that compute the same are equal, whatever their names and places in a file."""
+    """Programs that compute the same are equal, whatever their names and places in a file.
+
+    Ask for `code` only while generating a routine: a program from the cache must translate it anew.
+    """
 
     name: str
     digest: str
@@ -71,8 +81,11 @@ class Program:
     builtins: frozenset[str]
     discards: bool
     loops: tuple[Place, ...]
-    body: ir.Region
-    results: tuple[tuple[ir.Scalar, ...], ...]  # the components of each output
+    code: Callable[[], Code]
+
+    @cached_property
+    def writes_buffers(self) -> bool:
+        return any(each.is_written for each in self.resources)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Program) and self.digest == other.digest

@@ -22,6 +22,16 @@ class Interpolation(Enum):
     FLAT = auto()
     CENTROID = auto()
     PER_SAMPLE = auto()
+    NO_PERSPECTIVE_CENTROID = auto()
+    NO_PERSPECTIVE_PER_SAMPLE = auto()
+
+    @property
+    def is_in_screen_space(self) -> bool:
+        return self.name.startswith("NO_PERSPECTIVE")
+
+    @property
+    def is_per_sample(self) -> bool:
+        return self.name.endswith("PER_SAMPLE")
 
 
 class Role(Enum):

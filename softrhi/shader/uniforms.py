@@ -23,7 +23,7 @@ _pack_float = Layout("f").pack
 
 
 def uniform_packer(program: Program) -> Callable[[Mapping[str, Any]], bytes]:
-    packers = [(field.name, _packer(field.name, field.type)) for field in program.uniforms]
+    packers = [(f.name, f.packer or value_packer(f.name, f.type)) for f in program.uniforms]
 
     def pack(uniforms: Mapping[str, Any]) -> bytes:
         words = []
@@ -43,7 +43,7 @@ def _holds_structs(of: Type) -> bool:
     return _holds_structs(of.element) if isinstance(of, ArrayType) else isinstance(of, Struct)
 
 
-def _packer(name: str, of: Type) -> Packer:
+def value_packer(name: str, of: Type) -> Packer:
     if _holds_structs(of):
         return _member_packer(name, of)
     general = _array_packer(name, of)
@@ -58,7 +58,7 @@ def _member_packer(name: str, of: Type) -> Packer:
     """A struct comes as a mapping, as an object with its fields, or as a sequence."""
     names: tuple[str, ...] = getattr(of, "names", ())
     paths = [f"{name}.{each}" for each in names] or [f"{name}[{i}]" for i in range(len(of.members))]
-    packers = list(map(_packer, paths, of.members))
+    packers = list(map(value_packer, paths, of.members))
 
     def items(value: Any) -> Sequence[Any] | np.ndarray[Any, Any]:
         if isinstance(value, np.void) and value.dtype.names:

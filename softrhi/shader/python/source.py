@@ -176,4 +176,4 @@ class Source:
         text = self.lines[line - 1].rstrip().encode()
         columns = (start, end if end_line == line else len(text))
         start, end = (len(text[:column].decode()) for column in columns)
-        return Place(self.file, line, function, text.decode(), start, end)
+        return Place(self.file, line, f"in `{function}`", text.decode(), start, end)
