@@ -26,6 +26,8 @@ from .errors import ParseError as ParseError
 from .errors import ShaderError as ShaderError
 from .errors import ValidationError as ValidationError
 from .jit.routines import in_ieee_mode as in_ieee_mode
+from .shader.wgsl.module import ShaderModule as ShaderModule
+from .shader.wgsl.module import wgsl as wgsl
 from .state.blend import BlendFactor as BlendFactor
 from .state.blend import BlendOp as BlendOp
 from .state.blend import BlendState as BlendState

@@ -13,7 +13,7 @@ from softrhi.device.buffer import Buffer
 from softrhi.device.commands import CommandList
 from softrhi.device.merger import Merger
 from softrhi.device.outputs import masked_targets
-from softrhi.device.pipeline import Description, Pipeline, program_of
+from softrhi.device.pipeline import Description, Pipeline, programs_of
 from softrhi.device.raw_buffer import RawBuffer, copy_buffer
 from softrhi.device.recording import Recording
 from softrhi.device.render_pass import RenderPass
@@ -29,6 +29,7 @@ from softrhi.jit.routines import Routine
 from softrhi.limits import MAX_THREADS
 from softrhi.merger.images import blend_images
 from softrhi.shader.program import Shader
+from softrhi.shader.wgsl.module import ShaderModule
 from softrhi.state.blend import BlendState, TargetBlend
 from softrhi.state.formats import Format
 from softrhi.state.rasterizer import Topology
@@ -173,8 +174,8 @@ class Device:
 
     def create_pipeline(
         self,
-        vertex: Shader,
-        fragment: Shader | None = None,
+        vertex: Shader | ShaderModule | str,
+        fragment: Shader | ShaderModule | str | None = None,
         *,
         blend: object = None,
         depth_stencil: object = None,
@@ -184,16 +185,16 @@ class Device:
         state: object = None,
         properties: Mapping[str, Any] | None = None,
     ) -> Pipeline:
-        """Each state is an object, or text in Unreal's or Unity's words.
+        """A stage is a Python shader or WGSL. One WGSL text or module can be both.
 
+        Each state is an object, or text in Unreal's or Unity's words.
         `state` sets all three at once, as a whole ShaderLab pass does, and the others override it.
         `properties` has the values of ShaderLab's `[_Name]`s.
         """
         base = _DEFAULT_STATE if state is None else dialects.render_state(state, properties)
         blending = dialects.blend_state(base.blend if blend is None else blend, properties)
         description = Description(
-            program_of("vertex", vertex),
-            None if fragment is None else program_of("fragment", fragment),
+            *programs_of(vertex, fragment),
             blending.alpha_to_coverage,
             dialects.depth_stencil_state(
                 base.depth_stencil if depth_stencil is None else depth_stencil, properties

@@ -11,6 +11,7 @@ from softrhi.jit.routines import Routine
 from softrhi.limits import MAX_VARYING_COMPONENTS
 from softrhi.shader.program import Program, Role, Shader, Stage
 from softrhi.shader.uniforms import uniform_packer
+from softrhi.shader.wgsl.module import ShaderModule, wgsl
 from softrhi.state.blend import BlendState
 from softrhi.state.depth_stencil import DepthStencilState
 from softrhi.state.rasterizer import RasterizerState, Topology
@@ -55,12 +56,25 @@ class Description(NamedTuple):
     sample_mask: int
 
 
-def program_of(stage: Stage, shader: object) -> Program:
+def _program_of(stage: Stage, shader: object) -> Program:
+    if isinstance(shader, str | ShaderModule):
+        shader = (wgsl(shader) if isinstance(shader, str) else shader).shader(stage)
     if not isinstance(shader, Shader) or shader.stage != stage:
         raise ArgumentTypeError(
-            f"create_pipeline: {stage} must be a function decorated with @{stage}, not {shader!r}"
+            f"create_pipeline: {stage} must be a function decorated with @{stage}, or WGSL, "
+            f"not {shader!r}"
         )
     return shader.program
+
+
+def programs_of(vertex: object, fragment: object) -> tuple[Program, Program | None]:
+    """WGSL that is given alone is both stages, if it has both."""
+    vertex = wgsl(vertex) if isinstance(vertex, str) else vertex
+    if fragment is None and isinstance(vertex, ShaderModule):
+        has_both = any(each.stage == "fragment" for each in vertex.entry_points.values())
+        fragment = vertex if has_both else None
+    first = _program_of("vertex", vertex)
+    return first, None if fragment is None else _program_of("fragment", fragment)
 
 
 def _check_varyings(vertex: Program, fragment: Program) -> None:

@@ -29,14 +29,14 @@ _SWIZZLES = ("xyzw", "rgba")
 _MAX_SELECTED_ITEMS = 4  # among so few, selecting beats a load for each lane
 
 
-def _swizzle(of: Type, name: str) -> list[int]:
+def swizzle(of: Type, name: str, spelt: str = "") -> list[int]:
     if not isinstance(of, Numeric) or len(of.shape) != 1:
         raise Mistake(f"{of} has no field `{name}`{suggestion(name, getattr(of, 'names', ()))}")
     alphabets = [letters[: of.shape[0]] for letters in _SWIZZLES]
     for letters in alphabets:
         if len(name) <= 4 and set(name) <= set(letters):
             return [letters.index(letter) for letter in name]
-    raise Mistake(f"{of} has no `{name}`; take up to four of {' or of '.join(alphabets)}")
+    raise Mistake(f"{spelt or of} has no `{name}`; take up to four of {' or of '.join(alphabets)}")
 
 
 def gather(value: Typed, positions: Sequence[int]) -> Typed:
@@ -58,13 +58,13 @@ def scatter(value: Typed, positions: Sequence[int], new: object) -> Typed:
 def field(value: Typed, name: str) -> object:
     if isinstance(value.type, Struct) and name in value.type.names:
         return members(value)[value.type.names.index(name)]
-    return gather(value, _swizzle(value.type, name))
+    return gather(value, swizzle(value.type, name))
 
 
 def with_field(value: Typed, name: str, new: object) -> object:
     if isinstance(value.type, Struct) and name in value.type.names:
         return with_item(value, value.type.names.index(name), new)
-    return scatter(value, _swizzle(value.type, name), new)
+    return scatter(value, swizzle(value.type, name), new)
 
 
 def index_scalar(index: object) -> Scalar:
