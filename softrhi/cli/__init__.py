@@ -10,6 +10,7 @@ from softrhi.cli.bench import bench
 from softrhi.cli.explain import explain
 from softrhi.cli.info import info
 from softrhi.cli.render import render
+from softrhi.cli.run import run
 from softrhi.cli.warm import warm
 from softrhi.errors import Error
 
@@ -35,4 +36,5 @@ main.add_command(bench)
 main.add_command(explain)
 main.add_command(info)
 main.add_command(render)
+main.add_command(run)
 main.add_command(warm)
