@@ -32,9 +32,7 @@ def without_outputs(program: Program, unused: Collection[int]) -> Program:
     needed = ir.prune(body, [part for parts in results for part in parts])
     read = {each.name for each in needed if isinstance(each, ir.Input)}
     inputs = tuple(  # one that is interpolated by sample also decides how often the shader runs
-        field
-        for field in program.inputs
-        if field.name in read or field.interpolation.is_per_sample
+        field for field in program.inputs if field.name in read or field.interpolation.is_per_sample
     )
     digest = f"{program.digest} without {sorted(unused)}"
     return replace(program, digest=digest, inputs=inputs, code=lambda: Code(body, results))

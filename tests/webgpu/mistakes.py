@@ -1,4 +1,4 @@
-"""Invalid uses of WebGPU. Each has a name, words that its error must hold, and a function of a rig."""
+"""Invalid uses of WebGPU: words that the error must hold, and a function of a rig."""
 
 from tests.webgpu.rig import COVER, FETCH, POINT_BUFFERS, POINTS, TINT, color, depth, vertex_layout
 
@@ -104,7 +104,6 @@ def query_twice(rig):
             commands.end_occlusion_query()
 
 
-# fmt: off
 MISTAKES = {
     "must not be empty": lambda r: r.device.create_buffer(size=4, usage=0),
     "mappable-primary-buffers": lambda r: r.buffer("MAP_READ | VERTEX"),
@@ -132,26 +131,42 @@ MISTAKES = {
     "not filterable": lambda r: r.layout(texture={"multisampled": True}),
     "has the bindings": lambda r: r.group(r.layout(buffer={})),
     "needs the usage UNIFORM": lambda r: r.group(r.layout(buffer={}), r.buffer("STORAGE")),
-    "offset must be a multiple": lambda r: r.group(r.layout(buffer={}), {"buffer": r.buffer("UNIFORM"), "offset": 4}),
-    "from 2048": lambda r: r.group(r.layout(buffer={"min_binding_size": 2048}), r.buffer("UNIFORM")),
+    "offset must be a multiple": lambda r: r.group(
+        r.layout(buffer={}), {"buffer": r.buffer("UNIFORM"), "offset": 4}
+    ),
+    "from 2048": lambda r: r.group(
+        r.layout(buffer={"min_binding_size": 2048}), r.buffer("UNIFORM")
+    ),
     "must be a GPUSampler": lambda r: r.group(r.layout(sampler={}), r.view()),
-    "is comparison": lambda r: r.group(r.layout(sampler={}), r.device.create_sampler(compare="less")),
+    "is comparison": lambda r: r.group(
+        r.layout(sampler={}), r.device.create_sampler(compare="less")
+    ),
     "sampled as unfilterable": lambda r: r.group(r.layout(texture={}), r.view("r32float")),
     "takes a 3d": lambda r: r.group(r.layout(texture={"view_dimension": "3d"}), r.view()),
     "line 1": lambda r: r.device.create_shader_module(code="fn f() { let x = y; }"),
     "entry points": lambda r: r.pipeline(COVER),
     "not in the pipeline's layout": lambda r: r.pipeline(COVER + TINT, layout=r.layouts()),
-    "not visible": lambda r: r.pipeline(COVER + TINT, layout=r.layouts(r.layout("VERTEX", buffer={}))),
-    "but the layout has": lambda r: r.pipeline(COVER + TINT, layout=r.layouts(r.layout(sampler={}))),
+    "not visible": lambda r: r.pipeline(
+        COVER + TINT, layout=r.layouts(r.layout("VERTEX", buffer={}))
+    ),
+    "but the layout has": lambda r: r.pipeline(
+        COVER + TINT, layout=r.layouts(r.layout(sampler={}))
+    ),
     "no vertex buffer has `color`": lambda r: r.pipeline(POINTS, buffers=POINT_BUFFERS[:1]),
     "past its stride": lambda r: r.pipeline(buffers=[vertex_layout(8, "float32x3", 0)]),
-    "holds f32": lambda r: r.pipeline(POINTS, buffers=[POINT_BUFFERS[0], vertex_layout(4, "uint8x4", 1)]),
+    "holds f32": lambda r: r.pipeline(
+        POINTS, buffers=[POINT_BUFFERS[0], vertex_layout(4, "uint8x4", 1)]
+    ),
     "gives it 4 f32": lambda r: r.pipeline(targets=["r32uint"]),
     "not blendable": lambda r: r.pipeline(targets=[{"format": "r32float", "blend": ADD}]),
-    "both factors": lambda r: r.pipeline(targets=[{"format": "r8unorm", "blend": ADD | {"color": {"operation": "min"}}}]),
+    "both factors": lambda r: r.pipeline(
+        targets=[{"format": "r8unorm", "blend": ADD | {"color": {"operation": "min"}}}]
+    ),
     "not a renderable": lambda r: r.pipeline(targets=["depth32float"]),
     "takes no strip_index_format": lambda r: r.pipeline(primitive={"strip_index_format": "uint16"}),
-    "no stencil": lambda r: r.pipeline(depth_stencil=DEPTH_WRITES | {"stencil_front": {"pass_op": "zero"}}),
+    "no stencil": lambda r: r.pipeline(
+        depth_stencil=DEPTH_WRITES | {"stencil_front": {"pass_op": "zero"}}
+    ),
     "needs a colour or depth-stencil attachment": begun(lambda r: ([],)),
     "one size": begun(lambda r: ([color(r.view())], depth(r.view("depth32float", (4, 4, 1))))),
     "attached twice": begun(lambda r: ([color(r.view())] * 2,)),
@@ -162,8 +177,10 @@ MISTAKES = {
     "no pipeline": drawn(lambda r, c: c.draw(3)),
     "draw: no pipeline": with_pipeline(after_bundles),
     "is for colour": drawn(lambda r, c: c.set_pipeline(r.pipeline(targets=["bgra8unorm"]))),
-    "read-only": drawn(lambda r, c: c.set_pipeline(r.pipeline(depth_stencil=DEPTH_WRITES)),
-                       lambda r: (None, {"view": r.view("depth32float"), "depth_read_only": True})),
+    "read-only": drawn(
+        lambda r, c: c.set_pipeline(r.pipeline(depth_stencil=DEPTH_WRITES)),
+        lambda r: (None, {"view": r.view("depth32float"), "depth_read_only": True}),
+    ),
     "needs a bind group": with_pipeline(lambda r, c: c.draw(3), COVER + TINT),
     "lacks the layout": tinted(lambda r: r.group(r.layout(sampler={}), r.device.create_sampler())),
     "needs 16 bytes": tinted(lambda r: r.group(r.layout(buffer={}), r.buffer("UNIFORM", bytes(8)))),
@@ -174,8 +191,10 @@ MISTAKES = {
     "vertex 3 is past": with_vertices(lambda r, c: c.draw(3, 1, 1)),
     "instance 1 is past": with_vertices(lambda r, c: c.draw(3, 2)),
     "index 5 is past": with_vertices(lambda r, c: c.draw_indexed(6)),
-    "indices are uint16": with_vertices(lambda r, c: c.draw_indexed(3),
-                                        primitive={"topology": "line-strip", "strip_index_format": "uint32"}),
+    "indices are uint16": with_vertices(
+        lambda r, c: c.draw_indexed(3),
+        primitive={"topology": "line-strip", "strip_index_format": "uint32"},
+    ),
     "no index buffer": with_pipeline(lambda r, c: c.draw_indexed(3)),
     "usage INDIRECT": with_pipeline(lambda r, c: c.draw_indirect(r.buffer("VERTEX"), 0)),
     "outside the attachments": drawn(lambda r, c: c.set_scissor_rect(8, 0, 9, 1)),
@@ -187,7 +206,9 @@ MISTAKES = {
     "debug group 'a' is open": drawn(lambda r, c: c.push_debug_group("a")),
     "no open debug group": encoded(lambda r, e: e.pop_debug_group()),
     "has not ended": encoded(lambda r, e: e.begin_render_pass(color_attachments=[color(r.view())])),
-    "both the source": encoded(lambda r, e: e.copy_buffer_to_buffer(b := r.buffer("COPY_SRC | COPY_DST"), 0, b, 8, 4)),
+    "both the source": encoded(
+        lambda r, e: e.copy_buffer_to_buffer(b := r.buffer("COPY_SRC | COPY_DST"), 0, b, 8, 4)
+    ),
     "multiple of 256": download(bytes_per_row=64),
     "past the 4096": download(offset=256),
     "are outside": download(size=(17, 1, 1)),
@@ -195,9 +216,14 @@ MISTAKES = {
     "one aspect at a time": download(lambda r: r.texture("depth32float-stencil8")),
     "forbids": download(lambda r: r.texture("depth24plus")),
     "copied whole": download(lambda r: r.texture("depth32float"), (4, 4, 1)),
-    "differ": encoded(lambda r, e: e.copy_texture_to_texture({"texture": r.texture()}, {"texture": r.texture("r32uint")}, (1, 1, 1))),
-    "the data has 8": lambda r: r.queue.write_texture({"texture": r.texture()}, bytes(8), {"bytes_per_row": 12}, (3, 1, 1)),
+    "differ": encoded(
+        lambda r, e: e.copy_texture_to_texture(
+            {"texture": r.texture()}, {"texture": r.texture("r32uint")}, (1, 1, 1)
+        )
+    ),
+    "the data has 8": lambda r: r.queue.write_texture(
+        {"texture": r.texture()}, bytes(8), {"bytes_per_row": 12}, (3, 1, 1)
+    ),
 }
-# fmt: on
 
 ABORT_NATIVE = {"is mapped", "is destroyed"}  # wgpu-native ends the process at a bad submit

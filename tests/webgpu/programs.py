@@ -1,4 +1,4 @@
-"""Small programs that are valid WebGPU. Each takes a rig, and gives bytes that hang on no rounding."""
+"""Small valid programs. Each takes a rig, and gives bytes that hang on no rounding."""
 
 import numpy as np
 import wgpu

@@ -103,7 +103,8 @@ renderer = gfx.WgpuRenderer(RenderCanvas(size=(64, 48)), pixel_scale=1, ppaa="no
 renderer.pixel_filter = "nearest"
 camera = gfx.OrthographicCamera(64, 48, depth_range=(-10, 10))
 texels = np.random.default_rng(1).integers(0, 256, (16, 16, 3), np.uint8)
-image = gfx.Image(gfx.Geometry(grid=gfx.Texture(texels, dim=2)), gfx.ImageBasicMaterial(clim=(0, 255)))
+grid = gfx.Geometry(grid=gfx.Texture(texels, dim=2))
+image = gfx.Image(grid, gfx.ImageBasicMaterial(clim=(0, 255)))
 image.local.position = -23.5, -7.5, 0
 material = gfx.MeshBasicMaterial(color="#ff8000", pick_write=True)
 box = gfx.Mesh(gfx.box_geometry(24, 8, 1), material)
