@@ -6,11 +6,13 @@ the others. A code decodes to a *value*: float32 in linear light, or int32 for i
 
 import math
 from collections.abc import Sequence
-from functools import reduce
+from functools import cache, reduce
+from typing import Any
 
 import numpy as np
 
 from softrhi.jit.emitter import DType
+from softrhi.jit.flow import count_up
 from softrhi.jit.halves import (
     float_to_half,
     half_to_float,
@@ -23,6 +25,7 @@ from softrhi.jit.lanes import (
     F32,
     F64,
     I32,
+    LANES,
     U16,
     U32,
     Value,
@@ -30,15 +33,20 @@ from softrhi.jit.lanes import (
     constant,
     fma,
     is_nan,
+    lane_index,
     maximum,
     minimum,
     round_to_integer,
     select,
 )
-from softrhi.state.formats import Encoding, Format
+from softrhi.jit.launch import enter_worker
+from softrhi.jit.memory import Pointer, address_of
+from softrhi.jit.routines import routine
+from softrhi.state.formats import FORMATS, Encoding, Format
 from softrhi.texel.srgb import linear_to_srgb, srgb_to_linear
 
 ALPHA = 3
+BYTE_CODES = 256
 _ROUNDER = 1.5 * 2**23  # adding it leaves an integer in a float32's low bits
 
 
@@ -100,6 +108,22 @@ def decode_channel(format: Format, channel: int, code: Value) -> Value:
 
 def decode(format: Format, codes: Sequence[Value]) -> list[Value]:
     return [decode_channel(format, channel, code) for channel, code in enumerate(codes)]
+
+
+@cache
+def srgb_table() -> np.ndarray[Any, Any]:
+    """What `decode` gives for each 8-bit code: a row for colour, and one for alpha."""
+    table = np.empty((2, BYTE_CODES), F32)
+    enter_worker()(_fill_srgb_table().address, address_of(table), 0)
+    return table
+
+
+@routine
+def _fill_srgb_table(table: Value, worker: Value) -> None:
+    with count_up(0, BYTE_CODES, LANES) as first:
+        for row, channel in enumerate((0, ALPHA)):
+            values = decode_channel(FORMATS["rgba8unorm-srgb"], channel, first + lane_index())
+            (Pointer(table, F32) + first + row * BYTE_CODES).store(values)
 
 
 def linear_to_code(linear: Value) -> Value:

@@ -8,9 +8,8 @@ import numpy as np
 from softrhi.jit.lanes import I32, Value, fma, select
 from softrhi.state.dimension import CUBE_FACES
 from softrhi.state.formats import Encoding, Format
-from softrhi.texel.codec import ALPHA
+from softrhi.texel.codec import ALPHA, srgb_table
 from softrhi.texel.layout import Array, Storage
-from softrhi.texel.srgb import LINEAR_OF_CODE
 
 # The directions of each face's u, v and normal, in the order +x, -x, +y, -y, +z, -z.
 _FRAMES = np.array(
@@ -96,6 +95,7 @@ def _mean(format: Format, codes: Array) -> Array:
     with np.errstate(invalid="ignore"):
         mean: Array = codes.mean(axis=0, dtype=np.float64)
     if format.encoding is Encoding.SRGB:
-        linear = LINEAR_OF_CODE[codes[..., :ALPHA]].mean(axis=0)
-        mean[..., :ALPHA] = np.interp(linear, LINEAR_OF_CODE, np.arange(len(LINEAR_OF_CODE)))
+        curve = srgb_table()[0].astype(np.float64)
+        linear = curve[codes[..., :ALPHA]].mean(axis=0)
+        mean[..., :ALPHA] = np.interp(linear, curve, np.arange(len(curve)))
     return mean if format.dtype.kind == "f" else np.rint(mean)

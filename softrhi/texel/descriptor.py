@@ -12,13 +12,15 @@ from softrhi.jit.lanes import F32, I32, I64
 from softrhi.jit.memory import address_of, record_type
 from softrhi.state.depth_stencil import Compare
 from softrhi.state.dimension import Dimension
-from softrhi.state.formats import Format
+from softrhi.state.formats import Encoding, Format
 from softrhi.state.sampler import AddressMode, Filter, SamplerState
+from softrhi.texel.codec import srgb_table
 from softrhi.texel.layout import MAX_PAIRED_TEXELS, Array, Extent, Storage, has_linear_bytes
 
 DESCRIPTOR = record_type(
     texels=I64,
     pairs=I64,
+    srgb_table=I64,
     width=I32,
     height=I32,
     layers=I32,
@@ -92,7 +94,9 @@ def describe(storage: Storage, part: Part, pairs: Array | None, sampler: Sampler
     """
     extent, levels = storage.extent, part.levels
     base = levels.start if len(levels) == 1 else 0
-    addresses = storage.address(base, part.layers.start), 0 if pairs is None else address_of(pairs)
+    table = srgb_table() if part.format.encoding is Encoding.SRGB else None
+    addresses = [storage.address(base, part.layers.start)]
+    addresses += [0 if array is None else address_of(array) for array in (pairs, table)]
     width, height, slices = extent.size(base)
     layers = slices if part.dimension is Dimension.D3 else len(part.layers)
     sizes = width, height, layers, extent.layer_texels

@@ -8,16 +8,20 @@ coordinate, NaN included, leads outside the level or into an undefined conversio
 """
 
 from collections.abc import Callable
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
-from softrhi.jit.flow import Variable, loop
+from softrhi.jit.flow import Variable, branch, loop
 from softrhi.jit.lanes import (
     F32,
     I16,
     I32,
+    LANES,
     U16,
     U32,
     Value,
+    all_lanes,
     any_lane,
     clamp,
     constant,
@@ -31,7 +35,7 @@ from softrhi.jit.lanes import (
     round_to_integer,
     select,
 )
-from softrhi.state.formats import Format
+from softrhi.state.formats import Encoding, Format
 from softrhi.state.sampler import AddressMode
 from softrhi.texel.fetch import Texels, Words
 from softrhi.texel.layout import Level, has_linear_bytes
@@ -138,12 +142,26 @@ def bilinear(texels: Texels, level: Level, x: Position, y: Position, test: Test)
     if has_linear_bytes(format) and test is None:
         stacked = texels.stacked_footprint(level, x.texel, y.texel)
         return _bilinear_bytes(stacked, format.channels, x.fraction.splat(), y.fraction.splat())
-    across, down = as_weight(x.fraction), as_weight(y.fraction)
-    upper, lower = (
-        mix(format, (test or list)(left), (test or list)(right), across)
-        for left, right in texels.footprint(level, x.texel, y.texel)
-    )
-    return mix(format, upper, lower, down)
+    runs = texels.square(level, x.texel, y.texel, 2)
+
+    def filtered() -> Color:
+        corners = [[(test or list)(texels.decode(run, n)) for n in (0, 1)] for run in runs]
+        upper, lower = (mix(format, *row, as_weight(x.fraction)) for row in corners)
+        return mix(format, upper, lower, as_weight(y.fraction))
+
+    if format.encoding is not Encoding.SRGB or test or level.pitch.lanes > 1:
+        return filtered()
+
+    # Decoding twelve codes is most of the work, and drawn images are mostly areas of one colour.
+    first, *others = (word for run in runs for word in run)
+    only = first.shuffle([0] * LANES)
+    differences = reduce(or_, (word ^ only for word in others), first ^ only)
+
+    def uneven() -> Color:
+        on_centres = all_lanes(x.fraction | y.fraction == 0)
+        return branch(on_centres, lambda: texels.decode(runs[0], 0), filtered)
+
+    return branch(all_lanes(differences == 0), lambda: texels.look_up(first.lane(0)), uneven)
 
 
 # The four weights of `_bilinear_bytes` add up to this. It fits an int16, and its factor of 3 lets

@@ -77,7 +77,8 @@ class SampledTexture:
         self.key = key
         self._descriptor = fields = Record(descriptor_address, DESCRIPTOR, fixed=True)
         pairs = fields.pairs if key.paired else None
-        self._texels = Texels(key.format, fields.texels, pairs, key.dimension is Dimension.D2)
+        is_picture = key.dimension is Dimension.D2
+        self._texels = Texels(key.format, fields.texels, pairs, fields.srgb_table, is_picture)
         self._base = Level(fields.width, fields.height, fields.layers, fields.layer_texels)
         self._needs_lod = key.mipmapped or key.anisotropic or key.mag_linear != key.min_linear
 

@@ -4,18 +4,12 @@ Both are minimax fits that are exact at white. Decoding is within 2e-6 of the cu
 within 0.04 of a step, which leaves a blend well inside its 0.6.
 """
 
-import numpy as np
-
 from softrhi.jit.lanes import Value, fma, polynomial, select, sqrt
 
 # (linear - 1) / (x - 1) in powers of x = code / 255
 _DECODE = (0.99912626, 0.96456742, 0.46924934, -0.33018571, 0.31989455, -0.20615371, 0.05851003)
 # the code in powers of sqrt(linear)
 _ENCODE = (-10.749249, 401.12308, -479.0033, 972.1308, -1232.5184, 831.4904, -227.47325)
-
-_X = np.arange(256) / 255
-# The decoding for NumPy to look up.
-LINEAR_OF_CODE = np.where(_X > 0.04045, (_X - 1) * np.polyval(_DECODE[::-1], _X) + 1, _X / 12.92)
 
 
 def srgb_to_linear(code: Value) -> Value:

@@ -223,6 +223,19 @@ def test_other_quads_do_not_change_a_result(random):
     )
 
 
+@pytest.mark.parametrize("format", ["rgba8unorm", "rgba8unorm-srgb", "rgba16float", "rgba32float"])
+def test_pixels_that_walk_in_step_get_what_scattered_ones_do(random, format):
+    codes = rig.random_codes(random, rhi.FORMATS[format], 320, 256)
+    codes[:128] = codes[:8, :20].repeat(16, 0).repeat(16, 1)  # areas of one colour
+    texture = DEVICE.create_texture(codes, format)
+    for step, start in itertools.product([1, 2], [-0.3, 0.5]):
+        uv = (np.indices((320 // step, 256 // step)).T * step + start) / (320, 256)
+        order = random.permutation(uv.size // 2)
+        shuffled = rig.call(rig.sample, texture, uv.reshape(-1, 2)[order].reshape(uv.shape))
+        in_step = rig.call(rig.sample, texture, uv)
+        np.testing.assert_array_equal(in_step.reshape(-1, 4)[order], shuffled.reshape(-1, 4))
+
+
 @pytest.mark.parametrize("levels", [1, 4])
 def test_coordinates_may_be_the_same_in_all_pixels(random, levels):
     @fragment

@@ -163,7 +163,7 @@ def test_gather_gives_the_footprint(random, dimension, mode, method):
     state = rhi.SamplerState("nearest", mode, compare="greater", border_color=(0, 0.5, 0, 1))
     texture, values = noise(random, dimension, state, "rg32float")
     first, second = arguments(random, 0, 1)
-    first[..., :3] = (np.round(first[..., :3] * 8) + (0.25, 0.21, 0.13)) / 8  # off every boundary
+    first[..., :3] = (np.round(first[..., :3] * 8) + np.array([0.25, 0.21, 0.13])) / 8
 
     def expect(first, second):
         levels, at, options = chosen(dimension, values, first, second)
