@@ -97,7 +97,7 @@ def _steps(count: int) -> str:
 
 def _place(image: Image, x: int, row: int) -> str:
     layers = len(image.pixels)
-    if layers == len(image.grid):
+    if layers >= len(image.grid):
         return f"x={x}, y={row}"
     layer, y = divmod(row, len(image.grid) // layers)
     return f"x={x}, y={y} of layer {layer}"

@@ -27,7 +27,7 @@ class Image(NamedTuple):
     def grid(self) -> Array:
         """The pixels as (rows, columns, channels), with any layers one below another."""
         pixels = self.pixels
-        if pixels.ndim == 2 or (self.format and self.format.channels == 1):
+        if self.format.channels == 1 if self.format else pixels.ndim <= 2:
             pixels = pixels[..., np.newaxis]
         return pixels.reshape(-1, *pixels.shape[-2:])
 
@@ -64,9 +64,7 @@ def _image(what: str, source: Any) -> Image:
             f"{what} must be an array of real numbers, a render target, a texture, a frame or a "
             f"path, not {given}"
         )
-    if format and pixels.ndim == 1:  # a 1D texture
-        pixels = pixels[np.newaxis]
-    if not (2 <= pixels.ndim <= 4 and pixels.size):
+    if not (1 <= pixels.ndim <= 4 and pixels.size):
         raise rhi.ValidationError(
             f"{what} must have pixels, in the shape (height, width), (height, width, channels) or "
             f"(layers, height, width, channels), not {pixels.shape}"

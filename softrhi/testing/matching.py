@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from softrhi.testing.comparison import Difference, Tolerance, compare
@@ -37,13 +38,21 @@ def assert_images_match(
     differences = list(_differences(*planes, tolerance))
     message = "\n".join(map(str, differences))
     if report is not None:
-        folder = Report(Path(report))
-        folder.clear()
+        folder = _report_in(Path(report).absolute())
         for difference in differences:
             folder.add("assert_images_match", difference)
-        message += f"\nreport: {folder.finish()}"
+        if differences:
+            message += f"\nreport: {folder.finish()}"
     if differences:
         raise ImageMismatch(message, differences)
+
+
+@cache
+def _report_in(folder: Path) -> Report:
+    """A process is one run: its failures add up, and those of the last run go."""
+    report = Report(folder)
+    report.clear()
+    return report
 
 
 def _differences(

@@ -64,10 +64,10 @@ def golden_image(request: pytest.FixtureRequest) -> GoldenImage:
 
     test = request.node
     # Not the node's id, which depends on the rootdir and on xdist's groups.
-    classes = [node.name for node in test.listchain() if isinstance(node, pytest.Class)]
+    _module, *names = (node.name for node in test.listchain() if node.path == test.path)
     return GoldenImage(
         test.path.parent / "goldens" / file_name(test.path.name.removesuffix(".py")),
-        [*classes, test.name],
+        names,
         request.config.getoption("softrhi_update"),
         on_write=lambda path: test.user_properties.append((_WROTE, str(path))),
     )

@@ -141,7 +141,7 @@ def test_a_palette_is_compared_by_its_colours(tmp_path):
     [
         (None, {}, "not NoneType"),
         (np.zeros((0, 4)), {}, "must have pixels"),
-        ([1, 2], {}, "must have pixels"),
+        (5, {}, "must have pixels"),
         ([[1, 2], [3]], {}, "not an image"),
         (np.zeros((2, 2), complex), {}, "not complex128"),
         ("no-such.png", {}, "cannot read"),
@@ -173,8 +173,13 @@ def test_a_report_keeps_both_images_exactly(dtype, channels, tmp_path):
         exact = folder / f"{side}.npy"
         kept = np.load(exact) if exact.exists() else PIL.Image.open(exact.with_suffix(".png"))
         np.testing.assert_array_equal(kept, image, strict=True)
-    assert_images_match(images[0], images[0], report=tmp_path)
-    assert not list(tmp_path.iterdir())
+
+
+def test_the_failures_of_a_process_add_up_in_its_report(tmp_path):
+    complaint([[0]], [[1]], report=tmp_path)
+    assert_images_match([[0]], [[0]], report=tmp_path)
+    complaint([[0]], [[2]], report=tmp_path)
+    assert "2 images do not match" in (tmp_path / "softrhi-report.html").read_text("utf-8")
 
 
 def test_the_difference_image_marks_each_pixel_by_how_far_it_is_off(tmp_path):
@@ -184,3 +189,14 @@ def test_the_difference_image_marks_each_pixel_by_how_far_it_is_off(tmp_path):
     assert same[0] == same[1] < 64
     assert tolerated[1] > 128
     assert near[1] < 64 < 128 < near[0] < far[0]
+
+
+@pytest.mark.parametrize("channels", [(), (4,)])
+def test_a_texture_is_compared_layer_by_layer(channels):
+    layers = np.zeros((3, 4, 6, *channels), np.uint8)
+    texture = rhi.Device().create_texture(layers, dimension="2d-array")
+    assert_images_match(texture, layers)
+    layers[2, 1, 5] = 9
+    assert "x=5, y=1 of layer 2" in complaint(texture, layers)
+    row = rhi.Device().create_texture(layers[0, 0], dimension="1d")
+    assert "x=5, y=0," in complaint(row, layers[2, 1])

@@ -101,3 +101,27 @@ def test_a_users_device_fixture_wins(project, home):
     project.write(f"{home}.py", "import pytest\n@pytest.fixture\ndef device(): return 'cuda'")
     project.write("test_device.py", "def test_it(device): assert device == 'cuda'")
     assert "1 passed" in project.run(plugins=[*{home} - {"conftest"}, "softrhi"])
+
+
+@pytest.mark.parametrize("workers", ["-n0", "-n1"])
+def test_the_wgpu_option_comes_before_conftest_and_must_last(project, workers):
+    pytest.importorskip("wgpu")
+    project.write(
+        "conftest.py", "import wgpu\nNAME = wgpu.gpu.request_adapter_sync().info['device']"
+    )
+    project.write(
+        "test_wgpu.py",
+        """
+        import conftest, wgpu
+
+        def test_adapter():
+            assert conftest.NAME == "softrhi"
+
+        def test_displace():
+            wgpu.gpu = object()
+        """,
+    )
+    assert "1 passed" in project.run("--softrhi-wgpu", workers, "-kadapter")
+    output = project.run("--softrhi-wgpu", workers, status=1)
+    assert "2 passed" in output
+    assert "another back end replaced softrhi" in output
