@@ -1,7 +1,7 @@
 """Rewrite the manual's generated tables from the code: `python tools/update_docs.py`.
 
 A table lives between `<!-- table: NAME -->` and `<!-- end -->`. NAME is a function in `TABLES`,
-which yields the header and then the rows.
+which yields the header and then the rows. `api_reference` makes the whole of api.md.
 """
 
 import re
@@ -141,8 +141,11 @@ def updated(page: str) -> str:
 
 
 if __name__ == "__main__":
+    import api_reference  # beside this script
+
     for path in sorted(DOCS.glob("*.md")):
         text = path.read_text("utf-8")
-        if (fresh := updated(text)) != text:
-            path.write_text(fresh, "utf-8")
+        fresh = api_reference.page() if path.name == "api.md" else updated(text)
+        if fresh != text:
+            path.write_text(fresh, "utf-8", newline="\n")
             print(f"updated {path.name}")
