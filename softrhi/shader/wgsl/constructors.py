@@ -1,4 +1,4 @@
-"""Literals, and calls of types: `vec3f(1)`, `array(a, b)`, `f32(i)`, `Light()`, `bitcast<u32>(x)`."""
+"""Literals, and calls of types such as `vec3f(1)`, `array(a, b)` and `bitcast<u32>(x)`."""
 
 import re
 from collections.abc import Sequence
@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from softrhi.jit import lanes
 from softrhi.jit.emitter import DType
-from softrhi.jit.lanes import BOOL, F32, I32, U32
+from softrhi.jit.lanes import BOOL, F32, I32, U32, Value
 from softrhi.limits import MAX_COMPONENTS
 from softrhi.shader import library, values
 from softrhi.shader.diagnostics import Mistake
 from softrhi.shader.ir import Constant
+from softrhi.shader.operators import Componentwise
 from softrhi.shader.types import ArrayType, Numeric
 from softrhi.shader.values import Typed
 from softrhi.shader.wgsl.nodes import (
@@ -46,7 +48,19 @@ _FLOAT = re.compile(
     r"|0[xX][0-9a-fA-F.]+(?:[pP][+-]?[0-9]+)?)([fh]?)"
 )
 _SUFFIXES = {"i": I32, "u": U32, "f": F32}
+_WHOLE_FLOATS = {I32: (-(2**31), 2**31 - 128), U32: (0, 2**32 - 256)}  # WGSL saturates at these
 NO_F16 = "softrhi has no f16; use f32"
+
+
+def _truncation(dtype: DType) -> Componentwise:
+    def emit(x: Value) -> Value:
+        number = lanes.select(lanes.is_nan(x), 0.0, x) if dtype == I32 else x
+        return lanes.clamp(number, *_WHOLE_FLOATS[dtype]).to(dtype)
+
+    return Componentwise(f"truncate to {dtype}", emit, cost=4, returns=dtype)
+
+
+_TRUNCATIONS = {dtype: _truncation(dtype) for dtype in _WHOLE_FLOATS}
 
 
 @dataclass(frozen=True)
@@ -145,16 +159,16 @@ def _cast(operand: Expression, to: Numeric) -> Expression:
     if source == to.dtype or (source == ABSTRACT_INT and to.dtype != BOOL):
         return convert(operand, to)
 
-    def fold(number: Any) -> Any:
-        if source.kind != "f" or to.dtype.kind not in "iu":
-            return number
-        limits = np.iinfo(to.dtype)
-        return min(max(int(number), limits.min), limits.max)
+    if source.kind == "f" and to.dtype in _WHOLE_FLOATS:
+        low, high = _WHOLE_FLOATS[to.dtype]
+        high = high if source == F32 else np.iinfo(to.dtype).max
+        fold = each_component(lambda number: min(max(int(number), low), high))
+        return operation(to, [operand], _TRUNCATIONS[to.dtype], fold)
 
     def emit(value: Typed) -> Typed:
         return Typed(held, values.cast(value, held.dtype))
 
-    return operation(to, [operand], emit, each_component(fold))
+    return operation(to, [operand], emit, lambda value: value)
 
 
 def view(value: Typed, dtype: DType) -> Typed:

@@ -164,9 +164,7 @@ class _Declaration(Statements):
     def _declare_var(self, attributes: Node, template: Node, name: Node, *typed: Node) -> Variable:
         of, value = self.initializer(*typed)
         if isinstance(of, TextureType | SamplerType) == bool(template):
-            raise Mistake(
-                "a module's `var` has an address space, unless it is a texture or sampler"
-            )
+            raise Mistake("a module's `var` has an address space, unless a texture or sampler")
         kind = template and pointer(list(map(self.meaning, template.children)), of)
         space = kind.space if kind else "handle"
         if space == "workgroup":

@@ -97,7 +97,7 @@ def _globals(
         if variable not in used:
             continue
         name, of = prefix + variable.name, variable.type
-        first = declared.value and evaluate(declared.value, variables)
+        first = evaluate(declared.value, variables) if declared.value else None
         if variable.space == "private":
             memory.declare(variable, variables, first)
         elif variable.space == "override":

@@ -92,8 +92,9 @@ class Expressions:
         return operators.unary(symbol, self.value(operand))
 
     def _expression(self, first: Node, *rest: Node) -> Expression:
-        """Operands and operators in turn, grouped by precedence. `calls` is the count before each."""
-        operands, pending = [self.value(first)], []
+        """Operands and operators in turn, grouped by precedence."""
+        operands = [self.value(first)]
+        pending: list[tuple[Node, int]] = []  # operators, with the count of calls before each
 
         def reduce(above: int) -> None:
             while pending and operators.BINARY[pending[-1][0]].precedence >= above:

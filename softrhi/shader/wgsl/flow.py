@@ -137,7 +137,7 @@ class Loop:
         return self._turn(variables) if is_over else self._repeat(variables)
 
     def _test(self, variables: Variables) -> ir.Scalar | None:
-        return self.condition and evaluate(self.condition, dict(variables)).parts[0]
+        return evaluate(self.condition, dict(variables)).parts[0] if self.condition else None
 
     def _few_turns(self, variables: Variables) -> int | None:
         """How often a small counted loop runs. Unrolled, it indexes its arrays by constants."""

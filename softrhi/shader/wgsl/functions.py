@@ -8,8 +8,9 @@ and one u32.
 import math
 import operator
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from softrhi.jit.lanes import BOOL, F32, I32, U32
 from softrhi.shader import library
@@ -29,7 +30,8 @@ from softrhi.shader.wgsl.operators import fold_dot
 from softrhi.shader.wgsl.types import Record, Type, common_dtype, converts, record
 
 
-class Builtin(NamedTuple):
+@dataclass(frozen=True)
+class Builtin:
     signatures: str
     kinds: str
     emit: Function
@@ -60,7 +62,8 @@ class Builtin(NamedTuple):
         return types if all(map(converts, given, types)) else None
 
 
-class Fixed(NamedTuple):
+@dataclass(frozen=True)
+class Fixed:
     """A function of just these types."""
 
     parameters: tuple[Numeric, ...]
@@ -112,17 +115,13 @@ _minus, _over = each_component(operator.sub), each_component(operator.truediv)
 _ELEMENTARY = "sin cos tan asin acos atan sinh cosh tanh exp exp2 log log2 sqrt radians degrees"
 
 DERIVATIVES = {
-    f"{name}{control}": _each(1, emit, None)
-    for name, coarse in {
-        "dpdx": lanewise.dpdx_coarse,
-        "dpdy": lanewise.dpdy_coarse,
-        "fwidth": lanewise.fwidth_coarse,
+    name + control: _each(1, emit, None)
+    for name in ("dpdx", "dpdy", "fwidth")
+    for control, emit in {
+        "": getattr(library, name),
+        "Fine": getattr(library, name),
+        "Coarse": getattr(lanewise, f"{name}_coarse"),
     }.items()
-    for control, emit in [
-        ("", getattr(library, name)),
-        ("Fine", getattr(library, name)),
-        ("Coarse", coarse),
-    ]
 }
 
 
@@ -139,15 +138,16 @@ def _only(function: Builtin, fits: Function) -> Function:
 
 
 def _transpose(name: str, arguments: Sequence[Expression]) -> Expression:
-    of = Builtin("M:M", "f", library.transpose)(name, arguments) and arguments[0].type
+    if len(arguments) != 1 or len(getattr(of := arguments[0].type, "shape", ())) != 2:
+        raise refusal(f"apply `{name}` to", arguments)
     turned = Numeric(of.dtype, of.shape[::-1])
     return operation(turned, arguments, library.transpose, lambda m: tuple(zip(*m, strict=True)))
 
 
 @cache
 def _pair_type(name: str, of: Numeric) -> Record:
-    second = {"whole": (of, {})} if name == "modf" else {"exp": (Numeric(I32, of.shape), {})}
-    return record(f"__{name}_result", {"fract": (of, {}), **second})
+    member, second = ("whole", of) if name == "modf" else ("exp", Numeric(I32, of.shape))
+    return record(f"__{name}_result", {"fract": (of, {}), member: (second, {})})
 
 
 def _split(name: str, arguments: Sequence[Expression]) -> Expression:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import pickle
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
-from numbers import Real
 from types import MappingProxyType
 from typing import Any
 
@@ -132,9 +132,10 @@ class ShaderModule:
             if str(key) not in names:
                 advice = suggestion(str(key), names)
                 raise ValidationError(f"shader: {self._name} has no override `{key}`{advice}")
-            if not isinstance(value, Real | np.bool_):
+            if not isinstance(value, int | float | np.integer | np.floating | np.bool_):
                 raise ArgumentTypeError(f"shader: `{key}` must be a number, not {value!r:.60}")
-            if not abs(value) < 1e300:
+            number = value.item() if isinstance(value, np.generic) else value
+            if not -sys.float_info.max <= number <= sys.float_info.max:
                 raise ValidationError(f"shader: `{key}` must be finite")
-            values[names[str(key)]] = float(value)
+            values[names[str(key)]] = float(number)
         return tuple(sorted(values.items()))

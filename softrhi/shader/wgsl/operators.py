@@ -111,7 +111,7 @@ def _not(value: Typed) -> Typed:
     return Typed(value.type, tuple(map(builder.negate, value.parts)))
 
 
-_UNARY = {
+_UNARY: dict[str, tuple[str, Function, Function]] = {
     "-": ("if", operators.negate, operator.neg),
     "~": ("iu", operators.invert, operator.invert),
     "!": ("b", _not, operator.not_),

@@ -56,7 +56,7 @@ _LACKING = {
     (
         "texture_storage_",
         "textureStore",
-    ): "softrhi has no storage textures; draw into a render target",
+    ): "softrhi has no storage textures; draw into a target",
     ("texture_external",): "softrhi has no external textures; use texture_2d<f32>",
     ("binding_array",): "softrhi has no binding arrays",
 }

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from softrhi.jit.lanes import BOOL, F32
 from softrhi.limits import MAX_TARGETS
@@ -74,7 +74,7 @@ def _port(side: str, name: str, of: Type, given: Attributes) -> Port:
 
 def _ports(side: str, wholes: Iterable[tuple[str, Type, Attributes]]) -> list[Port]:
     """A member goes by its own name, unless that is ambiguous: then by `parameter.member`."""
-    leaves = [
+    leaves: list[tuple[Any, ...]] = [
         (whole, *leaf)
         for whole, of, given in wholes
         for leaf in (
@@ -134,7 +134,8 @@ def reflect(module: Declarations, name: str) -> EntryPoint:
     if (stage := module.stages[name]) == "compute":
         return EntryPoint(name, stage)
     function: Function = module.find(name)
-    usage, bindings = function.usage, {}
+    usage = function.usage
+    bindings: dict[object, Binding] = {}
     if stage == "vertex" and (word := usage.fragment_only):
         raise Fault(word, f"`{word}` works only in a fragment shader, but `{name}` reaches it")
     for variable, declared in module.globals.items():

@@ -169,6 +169,6 @@ def spell(of: Type) -> str:
         case SamplerType(comparison):
             return "sampler" + "_comparison" * comparison
         case TextureType(dtype, dimension, multisampled, depth):
-            shape = "multisampled_" * multisampled + dimension.replace("-", "_")
-            return f"texture_depth_{shape}" if depth else f"texture_{shape}<{_NAMES[dtype]}>"
+            name = "multisampled_" * multisampled + dimension.replace("-", "_")
+            return f"texture_depth_{name}" if depth else f"texture_{name}<{_NAMES[dtype]}>"
     return "no value" if of is None else str(of.name)
