@@ -74,8 +74,8 @@ class Attachments:
         self._depth: rhi.RenderTarget | None = None
         self._resolves: list[tuple[rhi.RenderTarget, rhi.RenderTarget]] = []
         # Arguments of `render_pass`. WebGPU says that a discarded target reads as zeros.
-        self._load: dict[str, Any] = {"clear": []}
-        self._discard: dict[str, Any] = {"clear": []}
+        self._load: dict[str, Any] = {"clear": [], "clear_depth": "keep"}
+        self._discard: dict[str, Any] = {"clear": [], "clear_depth": "keep"}
         self._discards_any = False
 
         whole(
@@ -142,11 +142,15 @@ class Attachments:
     def _add_depth(self, given: Any) -> str:
         self._depth = self._target("the depth-stencil view", given.view)
         members, aspects = vars(given), aspects_of(self._depth.format)
-        for aspect in aspects:
+        for aspect in ("depth", "stencil"):
             load, store, clear = f"{aspect}_load_op", f"{aspect}_store_op", f"clear_{aspect}"
-            self._load[clear] = self._discard[clear] = "keep"
-            if members[f"{aspect}_read_only"]:
-                self.read_only.add(aspect)
+            if aspect in aspects:
+                self._load[clear] = self._discard[clear] = "keep"
+                if members[f"{aspect}_read_only"]:
+                    self.read_only.add(aspect)
+            if aspect not in aspects or aspect in self.read_only:
+                for key in filter(members.get, (load, store)):  # as wgpu-py words it
+                    self._owner._device._warn(f"Unexpected key {key} in depth_stencil_attachment")
                 continue
             if _clears(members[load], load):
                 self._load[clear] = (

@@ -1,5 +1,6 @@
 """The adapter's features and limits, and what WebGPU allows of each texture format."""
 
+import re
 from collections.abc import Set
 
 import softrhi as rhi
@@ -90,6 +91,17 @@ def is_blendable(format: str, features: Set[str]) -> bool:
     if format.endswith("32float") and features.isdisjoint(["float32-blendable", _UNRESTRICTED]):
         return False
     return not rhi.FORMATS[format].is_integer
+
+
+def is_multisamplable(format: str, features: Set[str]) -> bool:
+    is_wide = format.startswith("r") and "32" in format and format != "r32float"
+    return _UNRESTRICTED in features or not is_wide
+
+
+def is_storable(format: str, features: Set[str]) -> bool:
+    """No shader can store to a texture here, but programs ask for the usage all the same."""
+    is_plain = re.fullmatch(r"(rgba(8|16)|r(g|gba)?32|rg?16(?=.norm))[a-z]+", format)
+    return bool(is_plain) or (_UNRESTRICTED in features and rhi.FORMATS[format].is_color)
 
 
 def sample_counts(features: Set[str]) -> tuple[int, ...]:

@@ -39,7 +39,8 @@ class Members:
         elif not isinstance(given, dict | Mapping):
             raise WrongTypeError(f"{self._name} must be a dict or a struct, not {given!r}")
         for key, value in given.items():
-            if value is not None:
+            # wgpu-native reads an enum of 0 as left out, and pygfx's examples rely on it.
+            if value is not None and not (type(values.get(key)) is str and value == 0):
                 values[key] = value
         if len(values) > len(self._defaults):
             unknown = [key for key in values if key not in self._defaults]

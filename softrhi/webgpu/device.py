@@ -37,11 +37,17 @@ class GPUDevice(wgpu.GPUDevice, Resource):
     ) -> None:
         device, queue = adapter._internal or rhi.Device(), GPUQueue(queue_label)
         super().__init__(label, device, adapter, features, limits, queue)
+        self._warnings: set[str] = set()
 
     def _require(self, what: str, feature: str) -> None:
         if feature not in self._features:
             assert feature in FEATURES
             raise GPUValidationError(f"{what} needs {feature!r} in the device's required_features")
+
+    def _warn(self, message: str) -> None:
+        if message not in self._warnings:
+            self._warnings.add(message)
+            wgpu.logger.warning(message)
 
     def _format(self, what: str, given: object) -> str:
         format = choice(what, given, _TEXTURE_FORMATS)

@@ -9,7 +9,13 @@ import wgpu
 from wgpu import TextureUsage
 
 import softrhi as rhi
-from softrhi.webgpu.capabilities import aspects_of, is_renderable, sample_counts
+from softrhi.webgpu.capabilities import (
+    aspects_of,
+    is_multisamplable,
+    is_renderable,
+    is_storable,
+    sample_counts,
+)
 from softrhi.webgpu.descriptors import Triple, choice, extent, flag_names, flags, whole
 from softrhi.webgpu.errors import GPUValidationError, UnsupportedError, translating
 from softrhi.webgpu.objects import DeviceObject, Resource
@@ -42,8 +48,11 @@ def _broken_rule(device: GPUDevice, info: dict[str, Any]) -> str | None:
         return f"a {format} texture must be 2d"
     if is_attachment and (dimension == "1d" or not is_renderable(format, device.features)):
         return f"a {dimension} {format} texture cannot have the usage RENDER_ATTACHMENT"
-    if info["sample_count"] not in (counts := sample_counts(device.features)):
-        return f"sample_count must be one of {counts}, not {info['sample_count']}"
+    if info["usage"] & TextureUsage.STORAGE_BINDING and not is_storable(format, device.features):
+        return f"a {format} texture cannot have the usage STORAGE_BINDING"
+    counts = sample_counts(device.features) if is_multisamplable(format, device.features) else (1,)
+    if info["sample_count"] not in counts:
+        return f"sample_count must be one of {counts} for {format}, not {info['sample_count']}"
     if info["sample_count"] > 1 and (
         (dimension, size[2], info["mip_level_count"]) != ("2d", 1, 1)
         or not is_attachment

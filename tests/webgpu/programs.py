@@ -264,6 +264,8 @@ def copies_keep_to_their_boxes(rig):
             rig.buffer("COPY_SRC", noise(8192)),
             rig.buffer("COPY_SRC | COPY_DST", noise(8196)),
         )
+        for texture in first, second:  # wgpu-native leaves the rest of a 3D texture uninitialised
+            rig.write(texture, np.zeros((5, 9, 13, texel), np.uint8))
         rows = {"offset": 48, "bytes_per_row": 256, "rows_per_image": 8}
         with rig.encoding() as encoder:
             encoder.copy_buffer_to_texture(

@@ -113,7 +113,7 @@ def test_an_index_past_the_vertices_is_safe_and_a_count_buffer_counts(rig):
             commands, arguments, count_buffer=arguments, count_buffer_offset=40, max_count=2
         )
     expected = np.zeros((1, SIZE, SIZE, 4))
-    expected[0, SIZE // 2 :, : SIZE // 2] = PALETTE[0]
+    expected[0, SIZE // 2 :, : SIZE // 2] = PALETTE[3]
     assert (rig.read(target) == expected).all()
 
 
