@@ -5,6 +5,9 @@ from .device.buffer import Buffer as Buffer
 from .device.commands import CommandList as CommandList
 from .device.commands import Commands as Commands
 from .device.device import Device as Device
+from .device.history.capture import Capture as Capture
+from .device.history.capture import capture as capture
+from .device.history.results import PixelHistory as PixelHistory
 from .device.images import blend as blend
 from .device.images import composite as composite
 from .device.pipeline import Pipeline as Pipeline

@@ -10,6 +10,7 @@ from softrhi.device.variant import PassContext
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.limits import MAX_TARGETS
 from softrhi.merger.records import DEPTH_SURFACE, STENCIL_SURFACE
+from softrhi.pipeline.fragment_key import Instruments
 from softrhi.state.formats import Format
 from softrhi.state.values import Choice, instance, integer, number, unknown
 
@@ -135,6 +136,7 @@ class Attachments:
             raise unknown(f"{call}: read_only", read_only, filter(None, _READ_ONLY))
         if read_only and depth is None:
             raise ValidationError(f"{call}: read_only is given, but there is no depth target")
+        self.slots = tuple(self._colors), depth
         self._read_only = _READ_ONLY[read_only]
         self.all = [target for target in (*self._colors, depth) if target is not None]
         self.size = self.all[0]._size
@@ -148,7 +150,7 @@ class Attachments:
             is_deferred,
             _READ_ONLY["all"] if is_deferred else self._read_only,
             reversed_z,
-            keeps_stats,
+            Instruments(keeps_stats),
         )
 
     def surfaces(self, clear: object, clear_depth: object, clear_stencil: Any) -> dict[int, Any]:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from softrhi.device.arrays import as_numbers
 from softrhi.device.buffer import Buffer
+from softrhi.device.history.capture import Capture
 from softrhi.device.pipeline import Pipeline
 from softrhi.device.raw_buffer import BufferView, RawBuffer
 from softrhi.device.recording import Recording
@@ -50,6 +51,14 @@ class Commands:
         self._open: Recording | None = recording
         self._last: tuple[Any, ...] = (None, None, None, 0)  # of the last usual draw
         self._queries: list[OcclusionQuery] = []
+        self._capture: Capture | None = None
+
+    @property
+    def capture(self) -> Capture:
+        """The pass that these commands made, for its pixel history."""
+        if self._capture is None:
+            raise ValidationError("capture: it needs a pass with capture=True that has ended")
+        return self._capture
 
     def _recording(self, call: str) -> Recording:
         if self._open is None:

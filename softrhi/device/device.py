@@ -1,6 +1,7 @@
 """The device."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -11,6 +12,7 @@ from softrhi.device.attachments import Attachments
 from softrhi.device.blend_table import BlendTable
 from softrhi.device.buffer import Buffer
 from softrhi.device.commands import CommandList
+from softrhi.device.history.capture import Capture, capture
 from softrhi.device.merger import Merger
 from softrhi.device.outputs import masked_targets
 from softrhi.device.pipeline import Description, Pipeline, programs_of
@@ -219,6 +221,7 @@ class Device:
         clear_stencil: int | Literal["keep"] | None = None,
         order: str = "submission",
         read_only: Literal["depth", "stencil", "all"] | None = None,
+        capture: bool = False,
     ) -> RenderPass:
         """Use it in a `with` block, which gives the commands to record.
 
@@ -226,11 +229,17 @@ class Device:
         zeroes the stencil, unless `clear_stencil` is given. With `order="depth"`, each sample is
         blended far to near, and the depth target is read-only. `read_only` turns off every
         write to the depth, the stencil or both, so that the pass may sample the depth target.
+        With `capture`, the commands have a `.capture` after the block, for pixel history.
         """
         attachments = Attachments("render_pass", targets, depth, read_only)
         surfaces = attachments.surfaces(clear, clear_depth, clear_stencil)
         recording = self._recording(attachments, order)
-        return RenderPass(attachments, surfaces, recording, self._launcher, self._stats)
+        captures = capture is not False and flag("render_pass: capture", capture)
+        return RenderPass(attachments, surfaces, recording, self._launcher, self._stats, captures)
+
+    def capture(self) -> AbstractContextManager[list[Capture]]:
+        """Use it in a `with` block. It gives a list that gets each pass of this device."""
+        return capture(self)
 
     def command_list(
         self,
@@ -255,7 +264,9 @@ class Device:
         key = self._identity, context, draw  # far quicker to hash than all the state
         if found := pipeline._mergers.get(key):
             return found
-        compiles_out = self._specialize is not Specialize.NEVER
+        compiles_out = (
+            self._specialize is not Specialize.NEVER and not context.instruments.is_traced
+        )
         masked = masked_targets(context.color_formats if compiles_out else (), pipeline.blend)
         variant = _variant(pipeline._description, context, draw, masked)
         return pipeline._mergers.remember(key, self._mergers(variant, pipeline.blend))

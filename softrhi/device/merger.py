@@ -28,6 +28,7 @@ class Merger:
 
         self.variant, self._rows = variant, rows
         self._tiered, self._tier = Tiered(policy, build), _Tier()
+        self.tier_address = ctypes.addressof(self._tier)
         mergers = [] if self._tiered.is_specialised else variant.table_tier[1]
         self._table_mergers = tuple(merger.address for merger in mergers)
         self._link()
@@ -49,6 +50,6 @@ class Merger:
     def record(self, dynamic: DynamicState) -> bytes:
         """A draw's record, up to its arguments."""
         draw = self.variant.record(dynamic)
-        draw.tier, draw.blend_rows = ctypes.addressof(self._tier), self._rows.address
+        draw.tier, draw.blend_rows = self.tier_address, self._rows.address
         draw.table_mergers = self._table_mergers
         return bytes(draw)

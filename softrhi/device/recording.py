@@ -1,9 +1,12 @@
 """Recorded draws, as the records that native code reads."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import reduce
+from itertools import pairwise
 from operator import or_
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from softrhi.device.merger import Merger
 from softrhi.device.pipeline import Pipeline
@@ -14,12 +17,38 @@ from softrhi.jit.memory import ALIGNMENT, start_of, structure
 from softrhi.limits import MAX_PRIMITIVES
 from softrhi.merger.records import DRAW
 from softrhi.pipeline.batches import LoopOverrun, Meter, RecordedPass, run_pass
+from softrhi.pipeline.fragment_key import Instruments
 from softrhi.pipeline.linking import CALL, link_calls
 from softrhi.raster.records import RANGE
 
 _Draw = structure(DRAW)
 
 FindMerger = Callable[[Pipeline, PassContext, DrawContext], Merger]
+
+
+class _Part(NamedTuple):
+    """A run of a recording's own calls, or of a command list's."""
+
+    calls: bytearray
+    draws: bytearray
+    origins: dict[int, tuple[Pipeline, DynamicState]]  # by the offset of each DRAW record
+
+
+class RecordedCall(NamedTuple):
+    """A CALL record, with what its DRAW record was made from."""
+
+    draw: int  # counted through the pass
+    part: int
+    pipeline: Pipeline
+    context: DrawContext
+    dynamic: DynamicState
+    arguments: bytes
+    record: Any
+
+    def with_record(self, draw_offset: int) -> bytes:
+        call = self.record.copy()
+        call["draw_offset"] = draw_offset
+        return bytes(call.tobytes())
 
 
 class Recording:
@@ -34,8 +63,8 @@ class Recording:
         self._mergers: set[Merger] = set()
         self._states: dict[Any, bytes] = {}  # for the present dynamic state
         self._draws, self._last_draw, self._last_offset = bytearray(), b"", 0
-        self._pipelines: dict[int, Pipeline] = {}  # by the offset of each draw
-        self._parts = [(self.calls, self._draws, self._pipelines)]  # ours and command lists'
+        self._origins: dict[int, tuple[Pipeline, DynamicState]] = {}
+        self._parts = [_Part(self.calls, self._draws, self._origins)]
 
     def change(self, **dynamic: Any) -> None:
         self.dynamic = self.dynamic._replace(**dynamic)
@@ -48,7 +77,8 @@ class Recording:
         if state is None:
             merger = self._find(pipeline, self.context, DrawContext(textures, inputs))
             self._mergers.add(merger)
-            pipeline._last_drawn = merger
+            if not self.context.instruments.is_traced:
+                pipeline._last_drawn = merger
             state = self._states[key] = merger.record(self.dynamic)
         return state
 
@@ -57,7 +87,7 @@ class Recording:
         if draw != self._last_draw:
             self._last_draw, self._last_offset = draw, len(self._draws)
             self._draws += draw + bytes(-len(draw) % 8)
-            self._pipelines[self._last_offset] = pipeline
+            self._origins[self._last_offset] = pipeline, self.dynamic
         return self._last_offset
 
     def close(self) -> None:
@@ -68,21 +98,43 @@ class Recording:
         self.held.append(other.held)
         self._mergers |= other._mergers
         self.calls = bytearray()
-        for calls, draws, pipelines in other._parts:
+        for part in other._parts:
             if self.dynamic.query:
-                draws = bytearray(draws)
-                for offset in pipelines:
-                    _Draw.from_buffer(draws, offset).query = self.dynamic.query
-            self._parts.append((calls, draws, pipelines))
-        self._parts.append((self.calls, self._draws, self._pipelines))
+                part = part._replace(draws=bytearray(part.draws))
+                for offset in part.origins:
+                    _Draw.from_buffer(part.draws, offset).query = self.dynamic.query
+            self._parts.append(part)
+        self._parts.append(_Part(self.calls, self._draws, self._origins))
+
+    def recorded_calls(self) -> Iterator[RecordedCall]:
+        """Those of a closed recording, in the order that they are drawn."""
+        contexts = {merger.tier_address: merger.variant.draw for merger in self._mergers}
+        number = -1
+        for calls, draws, origins in self._parts:
+            ends = dict(pairwise([*origins, len(draws)]))
+            for call in np.frombuffer(calls, CALL):
+                number, offset = number + (not call["follows"]), int(call["draw_offset"])
+                pipeline, dynamic = origins[offset]
+                context = contexts[_Draw.from_buffer(draws, offset).tier]
+                arguments = bytes(draws[offset + DRAW.itemsize : ends[offset]])
+                yield RecordedCall(
+                    number, int(call["part"]), pipeline, context, dynamic, arguments, call
+                )
+
+    def for_tracing(self) -> "Recording":
+        """An empty recording for the same targets, whose routines have probes."""
+        context = self.context._replace(instruments=Instruments(keeps_stats=False, is_traced=True))
+        return Recording(context, self.size, self._find)
 
     def _promote(self) -> None:
         for merger in self._mergers:
             merger.promote_if_due()
 
-    def run(self, launcher: Launcher, surfaces: Mapping[int, Any], meter: Meter | None) -> int:
+    def run(
+        self, launcher: Launcher, surfaces: Mapping[int, Any], meter: Meter | None, trace: int = 0
+    ) -> int:
         """Draw it all, and give the number of primitives."""
-        parts = [part for part in self._parts if part[0]]
+        parts = [part for part in self._parts if part.calls]
         counts = [len(calls) // CALL.itemsize for calls, _, _ in parts]
         ranges = bytearray(sum(counts) * RANGE.itemsize + 1)
         free, primitives = start_of(ranges), 0
@@ -103,11 +155,13 @@ class Recording:
             self.context.reversed_z,
             self._promote,
             meter,
+            trace,
         )
         try:
             run_pass(launcher, recorded)
         except LoopOverrun as overrun:
-            found = (pipelines.get(overrun.draw - start_of(draws)) for _, draws, pipelines in parts)
-            program, _ = next(filter(None, found))._stages[overrun.in_fragment_shader]
+            found = (part.origins.get(overrun.draw - start_of(part.draws)) for part in parts)
+            pipeline, _ = next(filter(None, found))
+            program, _ = pipeline._stages[overrun.in_fragment_shader]
             raise program.loop_error(overrun.loop) from None
         return primitives

@@ -7,6 +7,7 @@ import numpy as np
 from softrhi.device.arrays import allocating
 from softrhi.device.attachments import Attachments
 from softrhi.device.commands import Commands
+from softrhi.device.history.capture import Capture, listeners
 from softrhi.device.recording import Recording
 from softrhi.device.stats import PassWatch, Stats
 from softrhi.device.surface import Surface
@@ -27,9 +28,11 @@ class RenderPass:
         recording: Recording,
         launcher: Launcher,
         stats: Stats,
+        captures: bool,
     ) -> None:
         self._targets, self._surfaces = attachments.all, surfaces
         self._commands, self._launcher, self._stats = Commands(recording), launcher, stats
+        self._slots, self._captures = attachments.slots, captures
 
     def __enter__(self) -> Commands:
         if self._commands._open is None:
@@ -46,12 +49,30 @@ class RenderPass:
             recording = self._commands._close()
             if kind is None:
                 with allocating("render_pass"):
-                    self._run(recording)
+                    if self._captures or listeners:
+                        self._run_captured(recording)
+                    else:
+                        self._run(recording)
                 for query in self._commands._queries:
                     query._has_ended = True
         finally:
             for target in self._targets:
                 target._end_pass()
+
+    def _run_captured(self, recording: Recording) -> None:
+        lists = [
+            each
+            for owner, each in list(listeners.values())
+            if owner is None or owner is self._launcher
+        ]
+        if not (self._captures or lists):
+            self._run(recording)
+            return
+        capture = Capture(*self._slots, recording, self._surfaces, self._launcher)
+        self._run(recording)
+        self._commands._capture = capture
+        for each in lists:
+            each.append(capture)
 
     def _run(self, recording: Recording) -> None:
         if self._watch is None:

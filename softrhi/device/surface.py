@@ -44,6 +44,7 @@ class Surface:
     def attachment(self, clear: Sequence[float] | None) -> Any:
         """The record through which a pass draws here. It clears to RGBA first, if that is given."""
         attachment = Attachment.from_buffer_copy(self._record)
+        attachment.origin = self, clear
         if clear is not None:
             attachment.routine = clear_tile(layout=self.layout)  # it must outlive the pass
             attachment.clear = attachment.routine.address
@@ -52,8 +53,32 @@ class Surface:
             attachment.clear_value[:] = clear
         return attachment
 
+    def attachment_as_tile(self, tile: int) -> Any:
+        """For a surface of one tile, to stand for that tile in a pass that draws no other."""
+        attachment = self.attachment(None)
+        attachment.address -= tile * self.layout.tile_bytes
+        attachment.last_clears -= tile * LAST_CLEAR.itemsize
+        return attachment
+
+    def copy(self) -> "Surface":
+        copy = Surface(self.layout, self._width, self._height, self._launcher)
+        copy.copy_from(self)
+        return copy
+
+    def copy_of_tile(self, x: int, y: int) -> "Surface":
+        """The tile that holds a pixel, as a surface of its own."""
+        copy = Surface(self.layout, TILE_SIZE, TILE_SIZE, self._launcher)
+        copy._memory[:] = self._memory.reshape(self._tiles, -1)[self.tile_at(x, y)]
+        return copy
+
+    def tile_at(self, x: int, y: int) -> int:
+        return y // TILE_SIZE * tiles_along(self._width) + x // TILE_SIZE
+
     def fill(self, value: float) -> None:
-        attachments = {0: self.attachment([value] * 4)}
+        self.clear([value] * 4)
+
+    def clear(self, rgba: Sequence[float]) -> None:
+        attachments = {0: self.attachment(rgba)}
         run_pass(self._launcher, RecordedPass(self._width, self._height, 1, attachments))
 
     def viewed_as(self, format: Format) -> "Surface":
@@ -74,7 +99,7 @@ class Surface:
             wider = np.empty((top + len(out), left + out.shape[1], format.channels), format.dtype)
             out[...] = self.read(reading, sample, wider, x - left, y - top)[top:, left:]
             return out
-        tile = y // TILE_SIZE * tiles_along(self._width) + x // TILE_SIZE
+        tile = self.tile_at(x, y)
         self._transfer(read_surface(layout=self.layout, reading=reading), out, sample, tile)
         return out
 

@@ -15,7 +15,7 @@ from softrhi.merger.merge import merge_by_table
 from softrhi.merger.records import DEPTH_SURFACE, DRAW, STENCIL_SURFACE
 from softrhi.pipeline.arguments import vertex_argument_bytes
 from softrhi.pipeline.fragment import shade_fragments
-from softrhi.pipeline.fragment_key import FragmentKey, Output, colors_by_location
+from softrhi.pipeline.fragment_key import FragmentKey, Instruments, Output, colors_by_location
 from softrhi.pipeline.output import fragment_bytes, merge_deferred
 from softrhi.pipeline.pruning import without_outputs
 from softrhi.pipeline.varyings import VaryingLayout
@@ -44,7 +44,7 @@ class PassContext(NamedTuple):
     is_deferred: bool
     read_only: frozenset[str]  # of "depth" and "stencil"
     reversed_z: bool
-    keeps_stats: bool
+    instruments: Instruments
 
 
 class InputLayout(NamedTuple):
@@ -126,9 +126,10 @@ class Variant:
         fragment = _pruned(description, self.outputs)
 
         shape, samples = _shape(description), context.samples
+        is_traced = context.instruments.is_traced
         biases = description.rasterizer.depth_bias, description.rasterizer.depth_bias_slope_scale
         is_biased = any(biases) and shape.has_faces and depth is not None
-        varyings = VaryingLayout.of(fragment, shape is Shape.POINT)
+        varyings = VaryingLayout.of(fragment, shape is Shape.POINT, is_traced)
         vertex_key = VertexKey(
             description.vertex,
             draw.textures[0],
@@ -150,11 +151,11 @@ class Variant:
             depth,
             _tests(description, depth, context),
             is_biased=is_biased,
-            has_sample_mask=~description.sample_mask & (1 << samples) - 1 != 0,
+            has_sample_mask=is_traced or ~description.sample_mask & (1 << samples) - 1 != 0,
             alpha_to_coverage=description.alpha_to_coverage,
             outputs=self.outputs,
             is_deferred=context.is_deferred,
-            keeps_stats=context.keeps_stats,
+            instruments=context.instruments,
         )
         self.fragment_bytes = fragment_bytes(self.outputs, samples) if context.is_deferred else 0
         surfaces = [output.target for output in self.outputs]
@@ -183,7 +184,7 @@ class Variant:
         outputs = tuple(each._replace(blend=blends[each.target]) for each in self.outputs)
         if not key.is_deferred:
             return {"shade_fragments": shade_fragments(key=replace(key, outputs=outputs))}
-        merge = merge_deferred(outputs=outputs, samples=key.samples, keeps_stats=key.keeps_stats)
+        merge = merge_deferred(outputs=outputs, samples=key.samples, instruments=key.instruments)
         return {"shade_fragments": shade_fragments(key=key), "merge_deferred": merge}
 
     @cached_property

@@ -90,8 +90,8 @@ def _test_stencil(
 
 def run_tests(
     tests: Tests, stencil: Stencil, blocks: tuple[Block, Block], depth: Value, covered: Value
-) -> Value:
-    """Test one sample of a block, update its depth and stencil, and give what passes."""
+) -> tuple[Value, Value]:
+    """Test one sample of a block, and update it. Give what passes the stencil, and then both."""
     depth_block, stencil_block = blocks
     format = depth_block.format
     # As in Direct3D, depth is compared after it is rounded to the format.
@@ -102,4 +102,4 @@ def run_tests(
     passes = lanes_of(covered) & depth_passes
     if tests.depth_write:
         depth_block.update([code], passes)
-    return bitmask(passes)
+    return covered, bitmask(passes)

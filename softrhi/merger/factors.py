@@ -125,12 +125,29 @@ def _blend_channels(
     return [round_to_integer(total) if in_steps else linear_to_code(total) for total in inside]
 
 
+def blend_inputs(
+    format: Format, sources: Sequence[Sequence[Value]], codes: Sequence[Value]
+) -> Colors:
+    """From the source, the second source, the constant and the stored codes."""
+    src, src1, fixed = ([clamp_to_range(format, value) for value in color] for color in sources)
+    return Colors(src, src1, fixed, complete(decode(format, codes)))
+
+
+def factor_values(row: BlendRow, colors: Colors) -> tuple[list[Value], list[Value]]:
+    """The RGBA of the source's factor and of the destination's."""
+
+    def values(color: Value | int, alpha: Value | int) -> list[Value]:
+        rgb = _terms(color, colors, dict(enumerate(colors.src[:ALPHA])))
+        return [term.factor for term in rgb + _terms(alpha, colors, {ALPHA: colors.src[ALPHA]})]
+
+    return values(row.src, row.alpha_src), values(row.dst, row.alpha_dst)
+
+
 def blend_factors(
     format: Format, row: BlendRow, sources: Sequence[Sequence[Value]], codes: Sequence[Value]
 ) -> list[Value]:
-    """The new codes, from the source, the second source, the constant and the stored codes."""
-    src, src1, fixed = ([clamp_to_range(format, value) for value in color] for color in sources)
-    colors = Colors(src, src1, fixed, complete(decode(format, codes)))
+    """The new codes."""
+    colors = blend_inputs(format, sources, codes)
     color = row.op, row.src, row.dst, row.overflow
     results = _blend_channels(format, color, range(min(format.channels, ALPHA)), colors, codes)
     if format.channels > ALPHA:

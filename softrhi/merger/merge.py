@@ -34,6 +34,10 @@ class Source(NamedTuple):
     second: Sequence[Value] | None
     constant: Pointer
 
+    def operands(self) -> list[Sequence[Value]]:
+        """The source, the second source and the constant."""
+        return [self.color, self.second or self.color, [self.constant[at] for at in range(4)]]
+
 
 class TableTier(NamedTuple):
     """The addresses of a format's `merge_by_table` and of the row for it to read."""
@@ -49,9 +53,7 @@ def _merge(row: BlendRow, source: Source, block: Block, covered: Value) -> None:
         return encode(format, source.color)
 
     def factors() -> list[Value]:
-        fixed = [source.constant[channel] for channel in range(4)]
-        sources = source.color, source.second or source.color, fixed
-        return blend_factors(format, row, sources, stored)
+        return blend_factors(format, row, source.operands(), stored)
 
     def advanced() -> list[Value]:
         return blend_advanced(format, row.op, source.color, stored)

@@ -32,6 +32,7 @@ DRAW = record_type(
     stencil_write_mask=I32,
     sample_mask=I32,
     fragment_arguments=I32,  # in bytes from the start of the record
+    call=I32,  # its number, in a traced pass
 )
 
 SURFACE = record_type(
@@ -56,6 +57,7 @@ TILE_JOB = record_type(
     is_last_batch=I64,
     cleared=I64,  # a byte for each tile
     written=I64,  # a bit for each surface that some draw may change
+    trace=I64,  # the address of a TRACE, if the routines are traced
     tallies=I64,
     scratch=I64,
     scratch_bytes=I64,
@@ -79,7 +81,8 @@ TILE_SCRATCH = record_type(
 # and then the shader's outputs.
 FRAGMENT = record_type(
     draw=I64,
-    block=I64,
+    block=I32,
+    event=I32,  # in a traced pass
     serial=I64,  # in submission order
     farthest=I64,  # its lowest key
     masks=(I32, MAX_SAMPLES),  # the samples to merge now

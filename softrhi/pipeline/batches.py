@@ -125,6 +125,7 @@ class RecordedPass:
     reversed_z: bool = False
     after_batch: Callable[[], None] = lambda: None
     meter: Meter | None = None
+    trace: int = 0
 
 
 def _bin(
@@ -203,6 +204,7 @@ def _run_batches(launcher: Launcher, workspace: _Workspace, recorded: RecordedPa
         claim=claim().address,
         cleared=ctypes.addressof(cleared),
         written=recorded.written,
+        trace=recorded.trace,
         tallies=address_of(meter.tallies) if meter else spare_tallies,
         scratch=workspace.get("tiles", workers * scratch_bytes),
         scratch_bytes=scratch_bytes,

@@ -28,11 +28,15 @@ from softrhi.merger.records import DEPTH_SURFACE, DRAW, STENCIL_SURFACE
 from softrhi.pipeline.fragment_inputs import Fragments, PrimitiveInputs, at_sample
 from softrhi.pipeline.fragment_key import FragmentKey, colors_by_location
 from softrhi.pipeline.output import LaggingMerge, Targets, count_samples
+from softrhi.pipeline.trace import Gate
+from softrhi.pipeline.varyings import INSTANCE
 from softrhi.raster.interpolation import Interpolator, Place
 from softrhi.raster.records import LISTED_BLOCKS, PAGE
 from softrhi.shader.lowering import lower
 from softrhi.shader.program import Role
+from softrhi.state.formats import Format
 from softrhi.texel.codec import ALPHA, complete, value_type
+from softrhi.texel.tiles import Samples
 
 Coverage = list[Covered]
 
@@ -53,7 +57,8 @@ class _Stages:
 
     def __init__(self, key: FragmentKey, page: Record, scratch_address: Value) -> None:
         self._key, self._page, self._draw = key, page, Record(page.draw, DRAW, fixed=True)
-        self._targets = Targets(scratch_address, self._draw, key.samples, key.keeps_stats)
+        self._targets = Targets(scratch_address, self._draw, key.samples, key.instruments)
+        self._probes = self._targets.probes
         self._listed = self._targets.scratch.nested("coverage")
         self._lagging = LaggingMerge(self._targets, *key.outputs) if key.merges_behind else None
         self._passed = Variable(constant(0, I32))
@@ -84,19 +89,45 @@ class _Stages:
             def covered(sample: Value | int) -> Covered:
                 return Covered(sample, (masks + sample * LISTED_BLOCKS)[entry].to(I32))
 
+            def run(coverage: Coverage) -> None:
+                with self._traced(lane, block, coverage):
+                    self._run_block(block, coverage)
+
             if key.shades_samples:
                 with count_up(0, key.samples) as sample:
-                    self._run_block(block, [covered(sample)])
+                    run([covered(sample)])
             else:
-                self._run_block(block, [covered(sample) for sample in range(key.samples)])
+                run([covered(sample) for sample in range(key.samples)])
+
+    @contextmanager
+    def _traced(self, lane: Value, block: Value, coverage: Coverage) -> Iterator[None]:
+        """Tell pixel history whose block this is, and what it does to the depth and stencil."""
+        key, inside, stored = self._key, self._inside, {}
+        if key.instruments.is_traced:
+            self._probes.begin(
+                coverage,
+                entry=(self._page.at("entries") + lane).address,
+                call=self._draw.call,
+                instance=inside.flat(key.varyings.words(INSTANCE)[0]),
+                primitive=inside.index,
+                front_facing=inside.front_facing,
+            )
+            if key.depth_format:
+                depth, stencil = self._depth_and_stencil(key.depth_format, block)
+                stored = {"stored_depth": depth} if key.depth_format.depth else {}
+                stored |= {"stored_stencil": stencil} if key.depth_format.stencil else {}
+        self._probes.note_stored(0, stored)
+        yield
+        self._probes.note_stored(1, stored)
 
     def _run_block(self, block: Value, coverage: Coverage) -> None:
         key, tests = self._key, self._key.tests
         centres = self._inside.centres(block)
         depths = [self._inside.depth(at_sample(centres, key.samples, s)) for s, _ in coverage]
         self._targets.tally("covered", (lanes for _, lanes in coverage))
+        self._probes.note_depth(coverage, map(self._in_range, depths))
         if key.has_sample_mask:
-            coverage = _keep(coverage, self._draw.sample_mask)
+            coverage = self._gate(Gate.SAMPLE_MASK, _keep(coverage, self._draw.sample_mask))
 
         # Tests come after the shader. They move before it only where nobody could tell.
         always_runs = key.writes(Role.DEPTH) or bool(key.program and key.program.writes_buffers)
@@ -108,7 +139,9 @@ class _Stages:
 
         with _if_any(coverage):
             colors, coverage, shader_depth = self._shade(centres, coverage)
-            depths = depths if shader_depth is None else [shader_depth.splat()] * len(depths)
+            if shader_depth is not None:
+                depths = [shader_depth.splat()] * len(depths)
+                self._probes.note_depth(coverage, map(self._in_range, depths))
             if is_late:
                 coverage = self._test(tests, block, coverage, depths)
             if key.is_deferred:
@@ -119,6 +152,14 @@ class _Stages:
                 self._lagging.push(colors[0], block, coverage[0].lanes)
             else:
                 self._targets.merge(key.outputs, colors, block, coverage)
+
+    def _gate(self, gate: Gate, left: Coverage) -> Coverage:
+        self._probes.passed(gate, left)
+        return left
+
+    def _depth_and_stencil(self, format: Format, block: Value) -> tuple[Samples, Samples]:
+        depth = self._targets.block(DEPTH_SURFACE, format, block)
+        return depth, self._targets.block(STENCIL_SURFACE, STENCIL_FORMAT, block)
 
     def _in_range(self, depth: Value) -> Value:
         limits = self._draw.nested("geometry").at("depth_range")
@@ -132,17 +173,18 @@ class _Stages:
         draw, front_facing = self._draw, self._inside.front_facing
         masks = draw.stencil_read_mask, draw.stencil_write_mask
         stencil = Stencil(draw.stencil_reference, *masks, front_facing)
-        stored_depth = self._targets.block(DEPTH_SURFACE, self._key.depth_format, block)
-        stored_stencil = self._targets.block(STENCIL_SURFACE, STENCIL_FORMAT, block)
+        stored_depth, stored_stencil = self._depth_and_stencil(self._key.depth_format, block)
         stored_depth.separate()
         if tests.uses_stencil:
             stored_stencil.separate()
-        passing = []
+        after_stencil, after_depth = [], []
         for (sample, lanes), depth in zip(coverage, depths, strict=True):
             blocks = stored_depth[sample], stored_stencil[sample]
-            lanes = run_tests(tests, stencil, blocks, self._in_range(depth), lanes)
-            passing.append(Covered(sample, lanes))
-        return passing
+            left = run_tests(tests, stencil, blocks, self._in_range(depth), lanes)
+            after_stencil.append(Covered(sample, left[0]))
+            after_depth.append(Covered(sample, left[1]))
+        self._probes.passed(Gate.STENCIL, after_stencil)
+        return self._gate(Gate.DEPTH, after_depth)
 
     def _shade(
         self, centres: Place, coverage: Coverage
@@ -157,13 +199,16 @@ class _Stages:
         special = dict(zip((field.role for field in key.program.outputs), outputs, strict=True))
 
         if key.program.discards:
-            coverage = [Covered(sample, lanes & bitmask(alive)) for sample, lanes in coverage]
+            kept = [Covered(sample, lanes & bitmask(alive)) for sample, lanes in coverage]
+            coverage = self._gate(Gate.DISCARD, kept)
         if Role.SAMPLE_MASK in special:
-            coverage = _keep(coverage, special[Role.SAMPLE_MASK][0].view(I32))
+            kept = _keep(coverage, special[Role.SAMPLE_MASK][0].view(I32))
+            coverage = self._gate(Gate.SAMPLE_MASK, kept)
         if key.alpha_to_coverage:
             _, (first, *_) = min(colors_by_location(key.program.outputs).items())
             alpha = clamp(complete(outputs[first])[ALPHA], 0, 1)
-            coverage = _keep(coverage, (1 << floor(fma(alpha, key.samples, 0.5)).to(I32)) - 1)
+            kept = _keep(coverage, (1 << floor(fma(alpha, key.samples, 0.5)).to(I32)) - 1)
+            coverage = self._gate(Gate.ALPHA_TO_COVERAGE, kept)
 
         colors = []
         for output in key.outputs:

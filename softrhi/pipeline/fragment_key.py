@@ -20,6 +20,13 @@ class Output(NamedTuple):
     blend: TargetBlend | None  # None on the table tier
 
 
+class Instruments(NamedTuple):
+    """What a routine measures beside its work."""
+
+    keeps_stats: bool
+    is_traced: bool = False
+
+
 def colors_by_location(fields: tuple[Field, ...]) -> dict[int, tuple[int, ...]]:
     """The position of each colour output, with that of the next second source after it."""
     colors = [index for index, field in enumerate(fields) if field.role is Role.PLAIN]
@@ -45,7 +52,7 @@ class FragmentKey:
     alpha_to_coverage: bool
     outputs: tuple[Output, ...]
     is_deferred: bool  # in a pass in depth order
-    keeps_stats: bool
+    instruments: Instruments
 
     def writes(self, role: Role) -> bool:
         return self.program is not None and any(f.role is role for f in self.program.outputs)
@@ -70,7 +77,8 @@ class FragmentKey:
     @property
     def merges_behind(self) -> bool:
         """Whether to merge a block a turn late. A second colour would not stay in registers."""
-        return self.samples == len(self.outputs) == 1 and self.outputs[0].blend is not None
+        is_lone = self.samples == len(self.outputs) == 1
+        return is_lone and self.outputs[0].blend is not None and not self.instruments.is_traced
 
     @property
     def shader_drops_samples(self) -> bool:

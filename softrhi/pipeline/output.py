@@ -30,7 +30,8 @@ from softrhi.merger.records import (
     UNCOVERED,
 )
 from softrhi.merger.rows import BLEND_ROW
-from softrhi.pipeline.fragment_key import Output
+from softrhi.pipeline.fragment_key import Instruments, Output
+from softrhi.pipeline.trace import LiveProbes, Probes
 from softrhi.raster.records import TALLY
 from softrhi.state.formats import FORMATS, Format
 from softrhi.texel.codec import value_type
@@ -47,11 +48,12 @@ class Targets:
     """The surfaces of the current tile."""
 
     def __init__(
-        self, scratch_address: Value, draw: Record, samples: int, keeps_stats: bool
+        self, scratch_address: Value, draw: Record, samples: int, instruments: Instruments
     ) -> None:
         self.scratch = Record(scratch_address, TILE_SCRATCH, fixed=True)
         self._job = Record(self.scratch.job, TILE_JOB, fixed=True)
-        self._draw, self._samples, self._keeps_stats = draw, samples, keeps_stats
+        self._draw, self._samples, self._keeps_stats = draw, samples, instruments.keeps_stats
+        self.probes = (LiveProbes if instruments.is_traced else Probes)(self._job)
 
     def block(self, surface: int, format: Format, block: Value) -> Samples:
         return Samples(Layout(format, self._samples), self.scratch.at("tiles")[surface], block)
@@ -76,15 +78,14 @@ class Targets:
                 counts = Samples(OVERDRAW_LAYOUT, tile, block)[0]
                 hits = (lanes_of(lanes).to(I32) for _, lanes in coverage)
                 counts.store([reduce(add, hits, counts.load()[0].view(I32)).view(U32)])
+        self.probes.take_turn(coverage)
         for index, (output, color) in enumerate(zip(outputs, colors, strict=True)):
             row = self._draw.blend_rows + output.target * BLEND_ROW.itemsize
             tier = output.blend or TableTier(self._draw.at("table_mergers")[index], row)
             source = Source(color[:4], color[4:] or None, self._draw.at("blend_constant"))
-            merge_samples(
-                merger(output.format, tier, source),
-                self.block(output.target, output.format, block),
-                coverage,
-            )
+            samples = self.block(output.target, output.format, block)
+            with self.probes.merging(output.target, row, source, samples, coverage):
+                merge_samples(merger(output.format, tier, source), samples, coverage)
 
     def defer(
         self,
@@ -98,7 +99,8 @@ class Targets:
         cursor[0] = address + self._job.fragment_bytes
         header = Record(address, FRAGMENT)
         header.at("draw")[0] = self._draw.pointer.address
-        header.at("block")[0] = block.to(address.dtype)
+        header.at("block")[0] = block
+        self.probes.suspend(header)
         keys = _depth_keys(address)
         if len(coverage) < self._samples:
             keys.store(constant(UNCOVERED, U32).splat(self._samples * LANES))
@@ -146,7 +148,12 @@ def fragment_bytes(outputs: Sequence[Output], samples: int) -> int:
 
 @routine
 def merge_deferred(
-    fragment: Value, scratch: Value, *, outputs: tuple[Output, ...], samples: int, keeps_stats: bool
+    fragment: Value,
+    scratch: Value,
+    *,
+    outputs: tuple[Output, ...],
+    samples: int,
+    instruments: Instruments,
 ) -> Value:
     """Merge those of a stored fragment's samples that its masks select, and count them."""
     header = Record(fragment, FRAGMENT, fixed=True)
@@ -160,6 +167,7 @@ def merge_deferred(
         [next(places).cast(value_type(output.format)).load() for _ in range(_values(output))]
         for output in outputs
     ]
-    targets = Targets(scratch, Record(header.draw, DRAW, fixed=True), samples, keeps_stats)
+    targets = Targets(scratch, Record(header.draw, DRAW, fixed=True), samples, instruments)
+    targets.probes.resume(header)
     targets.merge(outputs, colors, header.block, coverage)
     return count_samples(coverage)

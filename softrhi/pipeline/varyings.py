@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from softrhi.jit.memory import ROW
 from softrhi.raster.records import POSITION_WORDS
 from softrhi.shader.program import Field, Interpolation, Program, Role
+from softrhi.shader.types import INT
+
+# A traced draw hands its instance on to the fragment stage.
+INSTANCE = Field("(instance)", INT, interpolation=Interpolation.FLAT)
 
 
 def _group(field: Field) -> int:
@@ -22,8 +26,9 @@ class VaryingLayout:
     vertex_words: int
 
     @classmethod
-    def of(cls, fragment: Program | None, has_point_size: bool) -> "VaryingLayout":
+    def of(cls, fragment: Program | None, has_point_size: bool, is_traced: bool) -> "VaryingLayout":
         fields = [f for f in (fragment.inputs if fragment else ()) if f.role is not Role.POSITION]
+        fields += [INSTANCE] * is_traced
         word, first_words, ends = POSITION_WORDS + has_point_size, [], []
         for group in range(3):
             for field in fields:

@@ -10,7 +10,7 @@ from softrhi.merger.records import DRAW
 from softrhi.pipeline.arguments import Arguments
 from softrhi.pipeline.fetch import fetch_formatted, fetch_words
 from softrhi.pipeline.pruning import without_outputs
-from softrhi.pipeline.varyings import VaryingLayout
+from softrhi.pipeline.varyings import INSTANCE, VaryingLayout
 from softrhi.raster.projection import project
 from softrhi.raster.records import (
     GEOMETRY_JOB,
@@ -72,7 +72,8 @@ def shade_vertices(draw: Value, work: Value, *, key: VertexKey) -> None:
     program = without_outputs(key.program, unread)
     vertices = Pointer(Record(scratch.job, GEOMETRY_JOB, fixed=True).arena, F32)
     with count_up(0, scratch.vertex_count, LANES) as first:
-        outputs = lower(program, _Vertices(key, draw, scratch, first)).outputs
+        environment = _Vertices(key, draw, scratch, first)
+        outputs = lower(program, environment).outputs
         words = [constant(1, F32)] * layout.vertex_words  # 1 is the default point size
         for field, values in zip(key.program.outputs, outputs, strict=True):
             if field.role is Role.POSITION:
@@ -84,6 +85,8 @@ def shade_vertices(draw: Value, work: Value, *, key: VertexKey) -> None:
                 words[POSITION_WORDS] = values[0]
             for word, value in zip(layout.words(field), values, strict=False):
                 words[word] = value.view(F32)
+        for word in layout.words(INSTANCE):
+            words[word] = environment.builtin("instance_index").view(F32)
         out = vertices + scratch.first_vertex + first * layout.vertex_words
         for word in range(0, layout.vertex_words, ROW):
             (out + word).scatter_rows(layout.vertex_words, words[word : word + ROW])
