@@ -74,7 +74,8 @@ class DynamicState(NamedTuple):
 
 def _shape(description: Description) -> Shape:
     if description.topology.corners < 3:
-        return Shape.POINT if description.topology.corners == 1 else Shape.LINE
+        line = Shape.RECTANGULAR_LINE if description.rasterizer.rectangular_lines else Shape.LINE
+        return Shape.POINT if description.topology.corners == 1 else line
     if description.rasterizer.fill is Fill.WIREFRAME:
         return Shape.WIREFRAME
     return Shape.CONSERVATIVE if description.rasterizer.conservative else Shape.TRIANGLE

@@ -45,11 +45,12 @@ class Shape(Enum):
     CONSERVATIVE = "conservative"
     WIREFRAME = "wireframe"
     LINE = "line"
+    RECTANGULAR_LINE = "rectangular line"
     POINT = "point"
 
     @property
     def has_faces(self) -> bool:
-        return self not in (Shape.LINE, Shape.POINT)
+        return self not in (Shape.LINE, Shape.RECTANGULAR_LINE, Shape.POINT)
 
     def sample_offsets(self, samples: int) -> list[tuple[int, int]]:
         """In subpixels. A conservative triangle takes or leaves each pixel whole."""
@@ -175,7 +176,8 @@ class Primitives:
             case Shape.POINT:
                 return _box_edges(self.extent(), None), [Plane(*[constant(0, F64)] * 3)] * 2
         start, end = (self._corner((side + step) % 3) for step in (0, 1))
-        edges = _diamond_edges(start, end) if samples == 1 else _rectangle_edges(start, end)
+        is_rectangle = samples > 1 or self.shape is Shape.RECTANGULAR_LINE
+        edges = _rectangle_edges(start, end) if is_rectangle else _diamond_edges(start, end)
         along = _along(start, end, self.corners[0])
         weights = []
         for corner in (1, 2):
@@ -224,7 +226,7 @@ def _along(start: Corner, end: Corner, origin: Corner) -> Plane:
 
 
 def _rectangle_edges(start: Corner, end: Corner) -> list[Edge]:
-    """A multisampled line: a rectangle one pixel wide."""
+    """A line as a rectangle one pixel wide, as every multisampled one is."""
     x, y = end.x - start.x, end.y - start.y
     half_width = floor(sqrt(x.to(F64) * x.to(F64) + y.to(F64) * y.to(F64)) * HALF_PIXEL)
     sides = [_edge(a, b, start.x, start.y).widened(half_width) for a, b in ((-y, x), (y, -x))]

@@ -57,6 +57,7 @@ class RasterizerState:
     depth_bias_slope_scale: float
     depth_bias_clamp: float
     conservative: bool
+    rectangular_lines: bool
 
     def __init__(
         self,
@@ -68,6 +69,7 @@ class RasterizerState:
         depth_bias_slope_scale: float = 0.0,
         depth_bias_clamp: float = 0.0,
         conservative: bool = False,
+        rectangular_lines: bool = False,
     ) -> None:
         freeze(
             self,
@@ -79,6 +81,7 @@ class RasterizerState:
             depth_bias_slope_scale=number("depth_bias_slope_scale", depth_bias_slope_scale),
             depth_bias_clamp=number("depth_bias_clamp", depth_bias_clamp),
             conservative=flag("conservative", conservative),
+            rectangular_lines=flag("rectangular_lines", rectangular_lines),
         )
 
     def with_front_face(self, front_face: str) -> "RasterizerState":

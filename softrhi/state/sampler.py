@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from softrhi.errors import ValidationError
 from softrhi.state.depth_stencil import Compare
-from softrhi.state.values import Choice, freeze, integer, number
+from softrhi.state.values import Choice, flag, freeze, integer, number
 
 MAX_ANISOTROPY = 16
 MAX_LOD = 32.0
@@ -39,6 +39,7 @@ class SamplerState:
     max_anisotropy: int
     compare: Compare | None
     border_color: tuple[float, ...]
+    round_to_codes: bool
 
     def __init__(
         self,
@@ -57,6 +58,7 @@ class SamplerState:
         max_anisotropy: int = 1,
         compare: str | None = None,
         border_color: Sequence[float] = (0.0, 0.0, 0.0, 0.0),
+        round_to_codes: bool = False,
     ) -> None:
         every_filter = Filter.parse("filter", filter)
         every_axis = AddressMode.parse("address_mode", address_mode)
@@ -77,4 +79,5 @@ class SamplerState:
             max_anisotropy=integer("max_anisotropy", max_anisotropy, 1, MAX_ANISOTROPY),
             compare=None if compare is None else Compare.parse("compare", compare),
             border_color=tuple(number("border_color", part) for part in border_color),
+            round_to_codes=flag("round_to_codes", round_to_codes),
         )

@@ -55,6 +55,7 @@ class TextureKey(NamedTuple):
     anisotropic: bool
     address_modes: tuple[AddressMode | None, ...]  # for each axis; a cube has none
     compare: Compare | None
+    rounds: bool  # to a code, after filtering along each axis
 
     @property
     def wraps(self) -> bool:
@@ -84,6 +85,7 @@ def texture_key(extent: Extent, part: Part, sampler: SamplerState, reversed_z: b
         anisotropic=min_linear and sampler.max_anisotropy > 1,
         address_modes=(None, None) if dimension.is_cube else modes[: dimension.axes],
         compare=sampler.compare and sampler.compare.literal(reversed_z),
+        rounds=sampler.round_to_codes and has_linear_bytes(format) and (mag_linear or min_linear),
     )
 
 

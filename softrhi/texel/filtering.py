@@ -136,12 +136,15 @@ def nearest(texels: Texels, level: Level, x: Value, y: Value, test: Test) -> Col
     return (test or list)(texels.fetch(level, x, y))
 
 
-def bilinear(texels: Texels, level: Level, x: Position, y: Position, test: Test) -> Color:
+def bilinear(
+    texels: Texels, level: Level, x: Position, y: Position, test: Test, rounds: bool
+) -> Color:
     """Filter the four texels round a position, or the outcomes of a test on each."""
     format = texels.format
     if has_linear_bytes(format) and test is None:
         stacked = texels.stacked_footprint(level, x.texel, y.texel)
-        return _bilinear_bytes(stacked, format.channels, x.fraction.splat(), y.fraction.splat())
+        filter = _bilinear_codes if rounds else _bilinear_bytes
+        return filter(stacked, format.channels, x.fraction.splat(), y.fraction.splat())
     runs = texels.square(level, x.texel, y.texel, 2)
 
     def filtered() -> Color:
@@ -177,15 +180,38 @@ def _bilinear_bytes(stacked: Words, channels: int, across: Value, down: Value) -
     right = (rows.to(U32) * share.to(U32) >> 16).to(U16)
     left = rows - right
 
+    return [
+        (_dot(first, left) + _dot(second, right)).to(F32) * (1 / (255 * _UNIT))
+        for first, second in _columns(stacked, channels)
+    ]
+
+
+def _bilinear_codes(stacked: Words, channels: int, across: Value, down: Value) -> Color:
+    """The same in 8 bits, as llvmpipe does: each row is rounded to a code, and then the result."""
+    right = (across << 16 | across).view(U16)
+    rows = down << 16 | STEPS - down
+
+    def rounded(steps: Value) -> Value:
+        return steps + STEPS // 2 >> FRACTION_BITS
+
+    return [
+        from_code(rounded(_dot(rounded(first * (STEPS - right) + second * right), rows)).to(F32))
+        for first, second in _columns(stacked, channels)
+    ]
+
+
+def from_code(code: Value) -> Value:
+    return code * _UNIT * (1 / (255 * _UNIT))
+
+
+def _columns(stacked: Words, channels: int) -> list[tuple[Value, Value]]:
+    """Each channel's left and right codes."""
+
     def column(byte: int) -> Value:
         both = stacked[byte // 2].view(U16)
         return both >> 8 if byte % 2 else both & 0xFF
 
-    return [
-        (_dot(column(channel), left) + _dot(column(channels + channel), right)).to(F32)
-        * (1 / (255 * _UNIT))
-        for channel in range(channels)
-    ]
+    return [(column(channel), column(channels + channel)) for channel in range(channels)]
 
 
 def _dot(a: Value, b: Value) -> Value:

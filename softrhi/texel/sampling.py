@@ -49,6 +49,7 @@ from softrhi.texel.filtering import (
     accumulate,
     as_weight,
     bilinear,
+    from_code,
     locate,
     mix,
     nearest,
@@ -266,7 +267,7 @@ class SampledTexture:
         def image(layer: Value | None) -> Color:
             if linear is False:
                 return nearest(self._texels, level.layer(layer), x.texel, y.texel, test)
-            return bilinear(self._texels, level.layer(layer), x, y, test)
+            return bilinear(self._texels, level.layer(layer), x, y, test, self.key.rounds)
 
         if self.key.dimension is not Dimension.D3:
             color = image(lookup.layer)
@@ -277,6 +278,8 @@ class SampledTexture:
             front = select(z.texel < 0, last, z.texel)
             back = select(z.texel < last, z.texel + 1, 0)
             color = mix(format, image(front), image(back), as_weight(z.fraction))
+            if self.key.rounds and test is None:
+                color = [from_code(floor(fma(part, 255.0, 0.5 + 0.5 / STEPS))) for part in color]
 
         stored = self._descriptor.at("border_color").cast(value_type(format))
         for outside in (place.outside for place in places):

@@ -168,5 +168,6 @@ def rasterizer_state(device: GPUDevice, primitive: Any, depth: Any) -> rhi.Raste
         fill="wireframe" if mode == "line" else "solid",
         depth_clamp=bool(primitive.unclipped_depth),
         conservative=bool(primitive.conservative),
+        rectangular_lines=True,  # as wgpu-native draws them on Vulkan
         **{name: value for name, value in vars(depth).items() if "bias" in name} if depth else {},
     )
