@@ -4,6 +4,7 @@ This loads with the package, since a program may first draw in a child. So it im
 and takes the locks of only those that the program has loaded.
 """
 
+import logging  # noqa: F401  (compilers log, so its fork handler must come after the one here)
 import os
 import sys
 import threading

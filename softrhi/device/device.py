@@ -26,7 +26,8 @@ from softrhi.device.texture_copy import copy_texture
 from softrhi.device.texture_creation import TextureMaker
 from softrhi.device.tiers import Specialize, Tiered
 from softrhi.device.variant import DrawContext, PassContext, Variant
-from softrhi.jit.launch import Launcher, Scheduler, available_cores
+from softrhi.jit.helpers import available_cores
+from softrhi.jit.launch import Launcher, Scheduler
 from softrhi.jit.routines import Routine
 from softrhi.limits import MAX_THREADS
 from softrhi.merger.images import blend_images
@@ -46,7 +47,7 @@ _variant = lru_cache(_VARIANTS_IN_MEMORY)(Variant)
 class Device:
     """Owns render targets, buffers, textures and the static blend-state table.
 
-    `threads` defaults to every core. `scheduler` is "threads" for a standard thread pool or
+    `threads` defaults to every core. `scheduler` is "threads" for softrhi's own pool or
     "prange" for Numba's. `specialize` pins a tier of the merger with "never" or "always". None of
     the three changes a byte of the result. With `reversed_z`, 0 is the far plane. With `stats`,
     each pass leaves its figures in `device.stats`.

@@ -34,7 +34,8 @@ def cache_folder() -> Path:
         chosen = os.environ.get("SOFTRHI_CACHE_DIR") or platformdirs.user_cache_dir("softrhi")
         return Path(chosen).expanduser()
     except RuntimeError:  # a user without a home, as in many containers
-        return Path(tempfile.gettempdir(), f"softrhi-{os.getuid()}")
+        user = os.getuid() if hasattr(os, "getuid") else "cache"
+        return Path(tempfile.gettempdir(), f"softrhi-{user}")
 
 
 @cache

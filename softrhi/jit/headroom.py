@@ -8,6 +8,7 @@ from softrhi.errors import OutOfMemoryError
 LINK_BYTES = 4 << 20
 COMPILE_BYTES, COMPILE_BYTES_EACH = 32 << 20, 200  # and so many for each character of LLVM IR
 NUMBA_BYTES = 256 << 20
+THREAD_BYTES = 16 << 20  # Python waits for ever for a thread that has a stack but nothing more
 
 
 def require_memory(purpose: str, size: int) -> None:

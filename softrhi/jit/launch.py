@@ -7,25 +7,26 @@ it does not matter how many workers really start, or when: any one of them can f
 from __future__ import annotations
 
 import ctypes
-import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
+from importlib import import_module
 from typing import Any
 
+from softrhi import forks
 from softrhi.jit.float_mode import exchange_mode, ieee_mode
 from softrhi.jit.flow import Variable, call, loop, when
+from softrhi.jit.headroom import NUMBA_BYTES, require_memory
+from softrhi.jit.helpers import pool
 from softrhi.jit.lanes import I64, Value, constant, select
 from softrhi.jit.memory import Record
 from softrhi.jit.routines import Routine, routine
 from softrhi.jit.watch import WATCH, must_stop, new_watch, raise_interruption
 from softrhi.jit.work_queue import new_queue
-from softrhi.limits import MAX_THREADS
 from softrhi.state.values import Choice
 
+_in_workqueue = threading.Lock()  # a signal handler may launch in the middle of a launch
 _CLOSED = 1 << 30
 _SPINS = 30_000  # about a tenth of a millisecond
 
@@ -35,27 +36,23 @@ class Scheduler(Choice):
     PRANGE = "prange"
 
 
-def available_cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return min(len(affinity(0)) if affinity else os.cpu_count() or 1, MAX_THREADS)
+def _may_use_numba() -> bool:
+    """Its pool does not survive a fork. TBB cannot fork once a second thread has entered it, and
+    the workqueue layer aborts if two are in it at once."""
+    from multiprocessing import parent_process  # which sees a fork from before softrhi was imported
+
+    if forks.is_child or parent_process() or threading.current_thread() != threading.main_thread():
+        return False
+    if _prange().LAYER != "workqueue":
+        return True
+    return threading.active_count() == 1 + len(pool().threads) and not _in_workqueue.locked()
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    """One pool for every device."""
-    return ThreadPoolExecutor(available_cores(), thread_name_prefix="softrhi")
-
-
-_prange_is_free = threading.Lock()  # Numba's workqueue layer aborts if two threads enter it
-
-
-def _after_fork() -> None:
-    _pool.cache_clear()
-    _prange_is_free.acquire(blocking=False)  # for good: Numba's pool does not survive a fork
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+def _prange() -> Any:
+    with forks.compiler_lock:
+        require_memory("compile with Numba", NUMBA_BYTES)
+        return import_module("softrhi.jit.prange")
 
 
 def _enter(worker_address: Value, job: Value, worker: Value) -> None:
@@ -117,9 +114,8 @@ def _run_helped(
     """Run `lead` here and the helpers in the pool. `lead` may give True if they need no wait."""
     turns, is_empty = [threading.RLock() for _ in range(helpers)], None
     try:
-        with suppress(RuntimeError, MemoryError):  # the pool has closed, or no thread can start
-            for index, turn in enumerate(turns, 1):
-                _pool().submit(_help, helper, index, turn)
+        for index, turn in enumerate(turns, 1):
+            pool().offer(partial(_help, helper, index, turn))
         is_empty = lead()
     except BaseException:
         watch.is_stopped = True
@@ -154,18 +150,14 @@ class Launcher:
 
         if workers == 1:
             run()
-        elif self.scheduler is Scheduler.PRANGE and _prange_is_free.acquire(blocking=False):
-            try:
-                from softrhi.jit.prange import CALLER_TAKES_PART, run_workers
-
-                addresses = gate.address, worker.address, *map(ctypes.addressof, (job, watch))
-                run_from = partial(run_workers, *addresses, end=workers)
-                if CALLER_TAKES_PART:
-                    run_from(0)
-                else:  # the caller must be worker 0, to hear signals
+        elif self.scheduler is Scheduler.PRANGE and _may_use_numba():
+            addresses = gate.address, worker.address, *map(ctypes.addressof, (job, watch))
+            run_from = partial(_prange().run_workers, *addresses, end=workers)
+            if _prange().LAYER == "workqueue":  # it leaves out the caller, who must hear signals
+                with _in_workqueue:
                     _run_helped(lambda: run() and False, run_from, 1, watch)
-            finally:
-                _prange_is_free.release()
+            else:
+                run_from(0)
         else:
             _run_helped(run, run, workers - 1, watch)
         if watch.is_stopped:

@@ -13,4 +13,4 @@ def _run_workers(gate: int, worker: int, job: int, watch: int, first: int, end: 
 with default_settings():
     run_workers = numba.njit((numba.int64,) * 6, parallel=True, nogil=True)(_run_workers)
 
-CALLER_TAKES_PART = numba.threading_layer() != "workqueue"  # and then it has the first index
+LAYER = numba.threading_layer()

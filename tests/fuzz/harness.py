@@ -29,6 +29,7 @@ FUZZERS = {
     "ply": "models:ply",
     "stl": "models:stl",
     "gltf": "models:gltf",
+    "device": "calls:device",
 }
 
 

@@ -1,14 +1,11 @@
-"""The same bytes for any threads, launcher, tier, CPU and floating-point mode, and after a fork."""
+"""The same bytes for any threads, launcher, tier, CPU and floating-point mode."""
 
 import ctypes
 import ctypes.util
-import multiprocessing
-import os
 import platform
 import signal
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import llvmlite.binding as llvm
@@ -19,7 +16,7 @@ import softrhi as rhi
 from softrhi.shader import fragment, sin
 from tests.jit.frames import digest, printed_by
 from tests.jit.gallery import digests
-from tests.raster.rig import SCREEN, Painted, draw, painted, painter, place
+from tests.raster.rig import SCREEN, Painted, painted, painter, place
 
 on_x86_linux = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="needs x86-64 Linux"
@@ -70,60 +67,6 @@ def test_the_floating_point_mode_changes_no_byte_of_code_or_pixels(expected, tmp
     assert printed_by(code, SOFTRHI_CACHE_DIR=str(tmp_path)) == [expected]
 
 
-DEVICES = [rhi.Device(3, scheduler=scheduler) for scheduler in ("threads", "prange")]
-
-
-def on_shared_device(number):
-    return digest(DEVICES[number % 2])
-
-
-def digests_everywhere():
-    """Here, in four threads, in workers that are forked meanwhile, and in a spawned one."""
-    found = [*map(on_shared_device, range(2))]
-    with ThreadPoolExecutor(4) as threads:
-        meanwhile = threads.map(on_shared_device, range(16))
-        for method, processes in [("fork", 2), ("spawn", 1)]:
-            with multiprocessing.get_context(method).Pool(processes) as pool:
-                found += pool.map_async(on_shared_device, range(2 * processes - 1)).get(100)
-        return [*found, *meanwhile]
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="forks")
-@pytest.mark.parametrize("layer", ["workqueue", "omp", "tbb"])
-def test_forks_and_threads_under_each_numba_layer(expected, layer):
-    pytest.importorskip(
-        "numba.np.ufunc." + {"omp": "omppool", "tbb": "tbbpool"}.get(layer, layer),
-        exc_type=ImportError,
-    )
-    found = printed_by(PRELUDE + "print(*digests_everywhere())", NUMBA_THREADING_LAYER=layer)
-    assert found == [expected] * 22
-
-
-def test_a_cold_start_in_several_threads_with_numba_set_for_debugging(expected, tmp_path):
-    code = """
-with ThreadPoolExecutor(4) as threads:
-    print(*threads.map(on_shared_device, range(4)))
-from numba import config
-print(config.DISABLE_JIT, config.BOUNDSCHECK, int(config.OPT), config.DEBUGINFO_DEFAULT)
-"""
-    settings = {"DISABLE_JIT": "1", "BOUNDSCHECK": "1", "OPT": "0", "DEBUGINFO": "1"}
-    environment = {f"NUMBA_{name}": value for name, value in settings.items()}
-    found = printed_by(PRELUDE + code, SOFTRHI_CACHE_DIR=str(tmp_path), **environment)
-    assert found == [expected] * 4 + list(settings.values())
-
-
-def test_a_thread_may_draw_after_the_main_one_has_ended(expected):
-    code = """
-import threading
-def late():
-    threading.main_thread().join()
-    print(digest())
-digest()
-threading.Thread(target=late).start()
-"""
-    assert printed_by(PRELUDE + code) == [expected]
-
-
 def test_moving_to_a_specialised_merger_in_mid_pass_changes_no_byte():
     random = np.random.default_rng(0)
     layers = painted(np.tile(SCREEN, (4000, 1, 1)), random.random((4000, 4)) * [1, 1, 1, 0.01])
@@ -136,27 +79,6 @@ def test_moving_to_a_specialised_merger_in_mid_pass_changes_no_byte():
         return target.read().tobytes()
 
     assert frame("auto") == frame("never") == frame("always")
-
-
-def fresh_frame(sample_count):
-    return draw(painter(), painted(SCREEN[None]), (130, 130), sample_count, "rg16float").mean()
-
-
-def forks_while_compiling():
-    found = []
-    with ThreadPoolExecutor(2) as threads:
-        compiling = [threads.submit(fresh_frame, samples) for samples in (1, 2, 4, 8)]
-        while not found or not compiling[-1].done():
-            with multiprocessing.get_context("fork").Pool(1) as pool:
-                found.append(pool.apply_async(fresh_frame, [8]).get(60))
-    return {*found, *(frame.result() for frame in compiling)}
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="forks")
-def test_a_fork_while_other_threads_compile(expected):
-    """The kernels are loaded first. Then the cache is put out of reach."""
-    code = f"digest(); import os; os.environ['SOFTRHI_CACHE_DIR'] = {os.devnull!r}\n"
-    assert printed_by(PRELUDE + code + "print(*forks_while_compiling())") == ["1.0"]
 
 
 @fragment

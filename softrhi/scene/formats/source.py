@@ -32,6 +32,8 @@ class Source:
         candidates = [start / written.as_posix()]
         if written.anchor:  # Exporters write paths of the author's disk; the file travels along.
             candidates.append(start / written.name)
+        if written.drive.startswith("\\\\") and not self._allows(candidates[0]):
+            candidates.pop(0)  # On Windows, even resolving it would call on another machine.
         paths = [Path(os.path.realpath(path)) for path in candidates]
         for path in filter(self._allows, paths):
             found = Path(os.path.realpath(_as_spelled_on_disk(path)))
