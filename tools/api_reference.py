@@ -73,7 +73,7 @@ def members_of(kind: type) -> Iterator[str]:
             continue
         if inspect.isfunction(member) or isinstance(member, classmethod | staticmethod):
             yield item(name, getattr(kind, name))
-        elif hasattr(member, "fget") or hasattr(member, "func"):  # a property, maybe cached
+        elif type(member).__name__.endswith("property"):
             if summary(member):
                 yield item(name, member)
             else:

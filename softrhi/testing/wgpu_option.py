@@ -1,5 +1,7 @@
 """`pytest --softrhi-wgpu`: wgpu-py runs on softrhi, and the run fails if that does not last."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import pytest
