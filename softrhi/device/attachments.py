@@ -132,16 +132,17 @@ class Attachments:
         self._colors = [targets] if isinstance(targets, RenderTarget) else list(targets)
         self._call, self._depth = call, depth
         _check_targets(call, self._colors, depth)
-        if not isinstance(read_only, str | None) or read_only not in _READ_ONLY:
-            raise unknown(f"{call}: read_only", read_only, filter(None, _READ_ONLY))
-        if read_only and depth is None:
-            raise ValidationError(f"{call}: read_only is given, but there is no depth target")
+        if read_only is not None:
+            if not isinstance(read_only, str) or read_only not in _READ_ONLY:
+                raise unknown(f"{call}: read_only", read_only, filter(None, _READ_ONLY))
+            if depth is None:
+                raise ValidationError(f"{call}: read_only is given, but there is no depth target")
         self.slots = tuple(self._colors), depth
         self._read_only = _READ_ONLY[read_only]
         self.all = [target for target in (*self._colors, depth) if target is not None]
         self.size = self.all[0]._size
 
-    def context(self, order: str, reversed_z: bool, keeps_stats: bool) -> PassContext:
+    def context(self, order: str, reversed_z: bool, instruments: Instruments) -> PassContext:
         is_deferred = Order.parse(f"{self._call}: order", order) is Order.DEPTH
         return PassContext(
             tuple([target._format.name if target else None for target in self._colors]),
@@ -150,7 +151,7 @@ class Attachments:
             is_deferred,
             _READ_ONLY["all"] if is_deferred else self._read_only,
             reversed_z,
-            Instruments(keeps_stats),
+            instruments,
         )
 
     def surfaces(self, clear: object, clear_depth: object, clear_stencil: Any) -> dict[int, Any]:
@@ -160,6 +161,8 @@ class Attachments:
         surfaces = {
             index: target._pixels.attachment(color) for index, (target, color) in pairs if target
         }
+        if depth is None is clear_depth is clear_stencil:
+            return surfaces
         far = _depth_clear(depth, None if "depth" in self._read_only else clear, clear_depth)
         if clear_stencil is None:
             stencil = None if far is None or "stencil" in self._read_only else 0

@@ -11,6 +11,8 @@ from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.pipeline.arguments import pack_binding, pack_strided_binding
 from softrhi.shader.program import Field
 
+_RAW = BufferView, RawBuffer
+
 
 class Attribute(NamedTuple):
     what: str
@@ -20,7 +22,7 @@ class Attribute(NamedTuple):
 
     @classmethod
     def checked(cls, what: str, field: Field, given: object) -> "Attribute":
-        if not isinstance(given, BufferView | RawBuffer):
+        if not isinstance(given, _RAW):
             source = given if isinstance(given, Buffer) else as_numbers(what, given)
             check_elements(what, source, field)
             return cls(what, field, source, None)
@@ -53,11 +55,14 @@ class Attribute(NamedTuple):
 
 def common_length(attributes: Sequence[Attribute], unit: str) -> int | None:
     """None if no attribute has an end."""
-    bounded = [each for each in attributes if len(each.source) != EVERY_ROW]
-    for other in bounded[1:]:
-        if len(other.source) != len(bounded[0].source):
+    length, first = None, None
+    for each in attributes:
+        if (own := len(each.source)) == EVERY_ROW:
+            continue
+        if first is None:
+            length, first = own, each
+        elif own != length:
             raise ValidationError(
-                f"{other.what} has {len(other.source)} {unit}, "
-                f'but "{bounded[0].field.name}" has {len(bounded[0].source)}'
+                f'{each.what} has {own} {unit}, but "{first.field.name}" has {length}'
             )
-    return len(bounded[0].source) if bounded else None
+    return length

@@ -29,6 +29,7 @@ Source = ArrayLike | Buffer | BufferView
 Arrays = Mapping[str, Source]
 
 _NOTHING: Arrays = {}
+_ZERO = 0
 
 
 class OcclusionQuery:
@@ -92,6 +93,10 @@ class Commands:
         `primitive_restart`, an index with every bit set starts a new strip.
         """
         recording = self._open or self._recording("draw")
+        # Python's small integers are singletons, and any other 0 is just checked at more length.
+        is_plain = (
+            instances is None is instance_attributes and base_vertex is _ZERO is first_instance
+        )
 
         # Programs make thousands of draws of one range of buffers in a frame. So the pipeline
         # remembers the buffers that it has checked.
@@ -104,15 +109,14 @@ class Commands:
                 key += None, *instance_attributes
             for buffer in buffers:
                 key.append(buffer._token)
-            known: Any = pipeline._uploaded.get(
-                tokens := tuple(key)
-            ) or pipeline._uploaded.remember(
-                tokens, VertexInputs(pipeline, attributes, indices, instance_attributes).uploaded()
-            )
+            known: Any = pipeline._uploaded.get(tokens := tuple(key))
+            if known is None:
+                inputs = VertexInputs(pipeline, attributes, indices, instance_attributes)
+                known = pipeline._uploaded.remember(tokens, inputs.uploaded())
             end, is_whole, shared, bindings, layout, has_views, _ = known
             start = index(first)  # type: ignore[arg-type]
             length = end - start if count is None and is_whole else index(count)  # type: ignore[arg-type]
-            if not (instances is None is instance_attributes) or base_vertex or first_instance:
+            if not is_plain:
                 shared = known.placed(instances, first_instance, base_vertex)
             is_usual = shared and primitive_restart is False and 0 <= start <= start + length <= end
         except (AttributeError, TypeError, ValueError):  # the long way says what is wrong
@@ -121,8 +125,12 @@ class Commands:
         if not is_usual:
             instance("draw: pipeline", pipeline, Pipeline)
             inputs = VertexInputs(pipeline, attributes, indices, instance_attributes)
-            inputs.place(instances, first_instance, base_vertex)
-            spans = inputs.spans(first, count, flag("draw: primitive_restart", primitive_restart))
+            if not is_plain:
+                inputs.place(instances, first_instance, base_vertex)
+            restarts = primitive_restart is not False and flag(
+                "draw: primitive_restart", primitive_restart
+            )
+            spans = inputs.spans(first, count, restarts)
             _record(recording, pipeline, uniforms, inputs, spans)
             return
 

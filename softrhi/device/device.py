@@ -31,6 +31,7 @@ from softrhi.jit.launch import Launcher, Scheduler
 from softrhi.jit.routines import Routine
 from softrhi.limits import MAX_THREADS
 from softrhi.merger.images import blend_images
+from softrhi.pipeline.fragment_key import Instruments
 from softrhi.shader.program import Shader
 from softrhi.shader.wgsl.module import ShaderModule
 from softrhi.state.blend import BlendState, TargetBlend
@@ -72,6 +73,7 @@ class Device:
         self._blend_states = table = BlendTable()
 
         self._stats, self._identity = Stats(stats), object()
+        self._instruments = Instruments(self._stats.enabled)
 
         @lru_cache(_VARIANTS_IN_MEMORY)
         def mergers(variant: Variant, blend: BlendState) -> Merger:
@@ -258,7 +260,7 @@ class Device:
         return CommandList(self._recording(attachments, order))
 
     def _recording(self, attachments: Attachments, order: str) -> Recording:
-        context = attachments.context(order, self._reversed_z, self._stats.enabled)
+        context = attachments.context(order, self._reversed_z, self._instruments)
         return Recording(context, attachments.size, self._merger)
 
     def _merger(self, pipeline: Pipeline, context: PassContext, draw: DrawContext) -> Merger:

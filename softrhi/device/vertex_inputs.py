@@ -21,6 +21,7 @@ from softrhi.pipeline.linking import pack_shared
 from softrhi.state.values import integer
 
 _LAST_WORD, _SIGN = (1 << 32) - 1, 1 << 31
+_PLAIN = InputLayout()
 
 
 class Reach(NamedTuple):
@@ -59,33 +60,30 @@ class VertexInputs:
     def __init__(
         self, pipeline: Pipeline, attributes: Any, indices: Any, instance_attributes: Any
     ) -> None:
-        for name, given in (
-            ("attributes", attributes),
-            ("instance_attributes", instance_attributes),
-        ):
-            if given is not None and not isinstance(given, Mapping):
-                raise ArgumentTypeError(
-                    f"draw: {name} must map names to arrays, not be a {type(given).__name__}"
-                )
-        by_vertex, by_instance = attributes or {}, instance_attributes or {}
-        program, topology = pipeline._description.vertex, pipeline.topology
-        self._topology = topology
+        by_vertex = attributes if type(attributes) is dict else _named("attributes", attributes)
+        by_instance = _named("instance_attributes", instance_attributes)
+        program, self._topology = pipeline._description.vertex, pipeline._description.topology
         self._all: list[Attribute] = []
+        self._by_vertex: list[Attribute] = []
+        self._by_instance: list[Attribute] = []
+        self._unguarded: list[Attribute] = []  # those by vertex that an index must not pass
+        layout = _PLAIN
         for field in program.inputs:
             what = f'draw: attribute "{field.name}"'
-            if (field.name in by_vertex) == (field.name in by_instance):
+            if (is_by_vertex := field.name in by_vertex) == (field.name in by_instance):
                 names = ", ".join(f'"{name}"' for name in (*by_vertex, *by_instance)) or "none"
-                problem = "is given twice" if field.name in by_vertex else "is missing"
+                problem = "is given twice" if is_by_vertex else "is missing"
                 raise ValidationError(f"{what} of `{program.name}` {problem}; the draw has {names}")
-            given = (by_vertex if field.name in by_vertex else by_instance)[field.name]
-            self._all.append(Attribute.checked(what, field, given))
-        self._by_vertex = [each for each in self._all if each.field.name in by_vertex]
-        self._by_instance = [each for each in self._all if each.field.name in by_instance]
-        self._unguarded = [each for each in self._by_vertex if not each.format]
-        self.layout = InputLayout(
-            tuple([each.field.name for each in self._by_instance]),
-            tuple([(each.field.name, each.format) for each in self._all if each.format]),
-        )
+            given = (by_vertex if is_by_vertex else by_instance)[field.name]
+            self._all.append(each := Attribute.checked(what, field, given))
+            (self._by_vertex if is_by_vertex else self._by_instance).append(each)
+            if each.format:
+                layout = layout._replace(formats=(*layout.formats, (field.name, each.format)))
+            elif is_by_vertex:
+                self._unguarded.append(each)
+            if not is_by_vertex:
+                layout = layout._replace(per_instance=(*layout.per_instance, field.name))
+        self.layout = layout
         self._indices = None if indices is None else self._checked_indices(indices)
         self._instances, self._first_instance, self._base_vertex = 1, 0, 0
 
@@ -244,6 +242,16 @@ class VertexInputs:
         held.append(buffer)
         address = buffer._address_as("draw: indices", U32) - 4 * start
         return address, (buffer._lowest + base, buffer._highest + base + 1)
+
+
+def _named(name: str, given: object) -> Mapping[str, object]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise ArgumentTypeError(
+            f"draw: {name} must map names to arrays, not be a {type(given).__name__}"
+        )
+    return given
 
 
 def _is_index_view(view: BufferView | RawBuffer) -> TypeGuard[BufferView]:

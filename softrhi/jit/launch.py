@@ -140,18 +140,20 @@ class Launcher:
         The job has a QUEUE named `queue`, or else a `watch` for the address of the WATCH.
         """
         gate, watch = _pass_gate(), new_watch()
+        job_address, watch_address = ctypes.addressof(job), ctypes.addressof(watch)
         if hasattr(job, "queue"):
-            job.queue = new_queue(workers, ctypes.addressof(watch))
+            job.queue = new_queue(workers, watch_address)
         else:
-            job.watch = ctypes.addressof(watch)
+            job.watch = watch_address
 
         def run(index: int = 0) -> int:
-            return gate(worker.address, ctypes.addressof(job), index, ctypes.addressof(watch), 0)
+            # A helper that starts late still comes to the gate, so this must keep the watch alive.
+            return gate(worker.address, job_address, index, ctypes.addressof(watch), 0)
 
         if workers == 1:
             run()
         elif self.scheduler is Scheduler.PRANGE and _may_use_numba():
-            addresses = gate.address, worker.address, *map(ctypes.addressof, (job, watch))
+            addresses = gate.address, worker.address, job_address, watch_address
             run_from = partial(_prange().run_workers, *addresses, end=workers)
             if _prange().LAYER == "workqueue":  # it leaves out the caller, who must hear signals
                 with _in_workqueue:

@@ -6,6 +6,7 @@ every worker stops at its next look at the watch, and the launch raises the same
 """
 
 import ctypes
+import os
 import threading
 from functools import cache
 from typing import Any
@@ -17,8 +18,13 @@ from softrhi.jit.memory import Record, record_type, structure
 from softrhi.jit.routines import routine
 from softrhi.jit.target import target
 
-_PYTHON_CALLS = "PyGILState_Ensure", "PyErr_CheckSignals", "PyErr_Fetch", "PyGILState_Release"
-_NEVER = (1 << 63) - 1
+_PYTHON_CALLS = (
+    "PyThread_get_thread_ident",
+    "PyGILState_Ensure",
+    "PyErr_CheckSignals",
+    "PyErr_Fetch",
+    "PyGILState_Release",
+)
 
 WATCH = record_type(
     inside=I64,  # the launch's gate
@@ -26,6 +32,7 @@ WATCH = record_type(
     is_stopped=I64,
     due=I64,  # by the CPU's counter, or 0 before the first look
     error=(I64, 3),
+    main_thread=I64,
     **dict.fromkeys(_PYTHON_CALLS, I64),
 )
 
@@ -37,6 +44,10 @@ _Watch = structure(WATCH)
 _raise = ctypes.PYFUNCTYPE(None, *[ctypes.c_void_p] * 3)(("PyErr_Restore", ctypes.pythonapi))
 
 
+def _is_on_main_thread(watch: Record) -> Value:
+    return call(watch.PyThread_get_thread_ident).to(I32) == watch.main_thread.to(I32)  # a C long
+
+
 @routine
 def _look(watch_address: Value, worker: Value) -> Value:
     """Whether to stop. Taking the GIL can mean a wait, so it is done some 20 times a second."""
@@ -46,7 +57,7 @@ def _look(watch_address: Value, worker: Value) -> Value:
         now, due = Value(emitter().body.call(counter, []), I64), watch.due
         with when(now > due):
             watch.at("due")[0] = now + (1 << 27 if target().is_x86 else 1 << 22)  # ARM's is slow
-        with when((now > due) & (due != 0)):
+        with when((now > due) & (due != 0)), when(_is_on_main_thread(watch)):
             state = call(watch.PyGILState_Ensure)
             with when(call(watch.PyErr_CheckSignals).to(I32) != 0):
                 call(watch.PyErr_Fetch, *((watch.at("error") + part).address for part in range(3)))
@@ -62,17 +73,20 @@ def must_stop(watch_address: Value, worker: Value) -> Value:
 @cache
 def _template() -> tuple[Any, object]:
     watch, look = _Watch(), _look()
-    watch.look = look.address
+    watch.look, watch.main_thread = look.address, threading.main_thread().ident
     for name in _PYTHON_CALLS:
         setattr(watch, name, ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value)
     return watch, look
 
 
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        after_in_child=_template.cache_clear
+    )  # whoever forked is now the main thread
+
+
 def new_watch() -> Any:
-    watch = _Watch.from_buffer_copy(_template()[0])
-    if threading.get_ident() != threading.main_thread().ident:
-        watch.due = _NEVER
-    return watch
+    return _Watch.from_buffer_copy(_template()[0])
 
 
 def raise_interruption(watch: Any) -> None:

@@ -1,6 +1,5 @@
 """Runs a recorded pass: geometry until the arena is full, then tiles, and so on to the end."""
 
-import ctypes
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -11,7 +10,7 @@ import numpy as np
 
 from softrhi.errors import OutOfMemoryError
 from softrhi.jit.launch import Launcher
-from softrhi.jit.memory import ALIGNMENT, address_of, aligned_bytes, structure
+from softrhi.jit.memory import ALIGNMENT, address_of, aligned_bytes, start_of, structure
 from softrhi.jit.routines import Routine, kernel
 from softrhi.jit.work_queue import claim
 from softrhi.limits import MAX_SORTED_BYTES
@@ -197,12 +196,12 @@ def _run_batches(launcher: Launcher, workspace: _Workspace, recorded: RecordedPa
     scratch_bytes += 2 * ALIGNMENT - scratch_bytes % ALIGNMENT
     meter = recorded.meter
     spare_tallies = workspace.get("tallies", launcher.threads * TALLY.itemsize)
-    cleared = ctypes.create_string_buffer(tiles)
+    cleared = bytearray(tiles)
     job = _TileJob(
         tiles_across=across,
         tiles=tiles,
         claim=claim().address,
-        cleared=ctypes.addressof(cleared),
+        cleared=start_of(cleared),
         written=recorded.written,
         trace=recorded.trace,
         tallies=address_of(meter.tallies) if meter else spare_tallies,

@@ -10,6 +10,7 @@ import numpy as np
 
 from softrhi.jit.lanes import LANES
 from softrhi.jit.numba_support import address, array_at, elements, inlined, native, record_at, wide
+from softrhi.jit.pacing import spend
 from softrhi.raster.records import EDGE_SHIFT, PAGE, SUBPIXELS
 from softrhi.texel.tiles import TILE_SIZE
 
@@ -70,6 +71,9 @@ def _bin_in_box(job: Any, scratch: Any, state: Any, box: int, entry: Any) -> Non
         first, last = _columns_in_row(job.arena, entry, row) if follow_outline else (left, right)
         for column in range(max(first, left), min(last, right) + 1):
             _append(scratch, job.arena, address(state), row * job.tiles_across + column, entry)
+    spend(scratch.pace, job.fault, bottom - top + 1)
+    if job.fault.count != 0:
+        scratch.limit = 0  # which ends the chunk
 
 
 @inlined
