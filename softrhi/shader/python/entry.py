@@ -38,6 +38,8 @@ def _shader(stage: Stage, function: object) -> Shader:
         source = Source(function, {})
     except Mistake as mistake:
         raise ShaderError(str(mistake)) from None
+    except RecursionError:
+        raise ShaderError(f"`{function.__name__}` nests too deeply to compile") from None
     translate = partial(_translate, stage, source, enclosing_names(function))
     return Shader(stage, function.__name__, translate)
 

@@ -85,7 +85,7 @@ def _ports(side: str, wholes: Iterable[tuple[str, Type, Attributes]]) -> list[Po
     ]
     uses = Counter(name for _, name, _, _ in leaves)
     ports = [
-        _port(side, name if uses[name] == 1 else f"{whole}.{name}", of, given)
+        _port(side, name if uses[name] == 1 or name == whole else f"{whole}.{name}", of, given)
         for whole, name, of, given in leaves
     ]
     taken: dict[object, Port] = {}
