@@ -1,11 +1,26 @@
 """What a draw binds to a shader's buffer."""
 
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
 from softrhi.device.buffer import Buffer, check_elements
 from softrhi.device.raw_buffer import BufferView, RawBuffer
 from softrhi.errors import ArgumentTypeError
 from softrhi.jit.memory import address_of, aligned_bytes
 from softrhi.pipeline.arguments import pack_binding
 from softrhi.shader.program import Field
+from softrhi.shader.uniforms import Packer
+
+_layouts: WeakKeyDictionary[Buffer, dict[Packer, RawBuffer]] = WeakKeyDictionary()
+
+
+def _laid_out(pack: Packer, value: object) -> RawBuffer:
+    """As a WGSL variable needs it. A buffer never changes, so it is packed only once."""
+    if not isinstance(value, Buffer):
+        return RawBuffer(pack(value))
+    known = _layouts.setdefault(value, {})
+    return known.get(pack) or known.setdefault(pack, RawBuffer(pack(np.asarray(value))))
 
 
 def bind_buffer(what: str, field: Field, value: object, held: list[object]) -> bytes:
@@ -18,6 +33,8 @@ def bind_buffer(what: str, field: Field, value: object, held: list[object]) -> b
     if type(value) is not BufferView:
         if isinstance(value, bytes | bytearray | memoryview):
             value = RawBuffer(value)
+        elif field.packer and not isinstance(value, RawBuffer):
+            value = _laid_out(field.packer, value)
         if not isinstance(value, RawBuffer):
             buffer = value if isinstance(value, Buffer) else Buffer(value, what)
             check_elements(what, buffer, field)

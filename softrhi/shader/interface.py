@@ -24,6 +24,7 @@ from softrhi.shader.types import (
     Type,
     vector,
 )
+from softrhi.shader.uniforms import Packer
 from softrhi.shader.values import Typed, cast
 
 _TYPES_OF_ROLES = {
@@ -100,10 +101,13 @@ class Interface:
         if isinstance(of, SamplerType):
             return resources.Sampler(name, of)
         if isinstance(of, BufferType):
-            self._resources.append(Field(name, of.element, Role.BUFFER))
-            return resources.Buffer(name, of.element)
+            return self.buffer(name, of.element)
         first = self.uniform(Field(name, of))
         return Typed(of, tuple(ir.Uniform(dtype, at) for at, dtype in enumerate(of.dtypes, first)))
+
+    def buffer(self, name: str, element: Type, packer: Packer | None = None) -> resources.Buffer:
+        self._resources.append(Field(name, element, Role.BUFFER, packer=packer))
+        return resources.Buffer(name, element)
 
     def uniform(self, field: Field) -> int:
         """Its first word."""

@@ -12,7 +12,7 @@ from softrhi.shader import builder
 from softrhi.shader.diagnostics import Mistake
 from softrhi.shader.ir import Compute, Constant, Scalar
 from softrhi.shader.types import Numeric, vector
-from softrhi.shader.values import Typed, cast, known, numeric, promote, type_of
+from softrhi.shader.values import Typed, cast, known, numeric, promote, scalar, type_of
 
 _MAX_MULTIPLIED_POWER = 64  # beyond it, the roundings of repeated squaring exceed those of `pow`
 
@@ -221,6 +221,9 @@ _power = Componentwise("apply `**` to", _any_power, "iuf", cost=60)
 
 def power(base: object, exponent: object) -> object:
     of, times = numeric(base), known(exponent)
+    if isinstance(exponent, Typed) and exponent.type == of and len(set(exponent.parts)) == 1:
+        each = known(scalar(exponent.parts[0]))
+        times = each if each in (1, 2) else times  # which multiplying gives exactly
     if times == 0.5:
         return sqrt(base)
     if times is None or times % 1 != 0:

@@ -43,7 +43,7 @@ class Field:
     use: TextureUse | None = None  # of a texture
     location: int | None = None  # the target of a colour output, unless they go in turn
     is_written: bool = False  # of a buffer
-    packer: Callable[[Any], bytes] | None = field(default=None, compare=False)  # of a uniform
+    packer: Callable[[Any], bytes] | None = field(default=None, compare=False)  # for WGSL
 
     @cached_property
     def dtype(self) -> DType:

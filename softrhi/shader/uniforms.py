@@ -105,7 +105,8 @@ def _array_packer(name: str, of: Type) -> Packer:
                 return PlainArray("f", array.ravel().tolist()).tobytes()
             with np.errstate(over="ignore"):
                 return array.astype(F32).tobytes()
-        for number in array.ravel().tolist():
+        extremes = array if array.size <= 16 else np.array([array.min(), array.max()])
+        for number in extremes.ravel().tolist():
             if not low <= number <= high:
                 raise ValidationError(f'uniform "{name}" is {of}, which cannot hold {number}')
         return array.astype(U32 if dtype == BOOL else dtype).tobytes()

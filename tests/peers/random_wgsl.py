@@ -163,7 +163,8 @@ class _Writer:
         to, wide = spelt(kind, size), self.random.randint(2, 4)
 
         def matrix(columns, rows):
-            return f"mat{columns}x{rows}f({', '.join(self.leaf(kind, rows, 0) for _ in range(columns))})"
+            items = ", ".join(self.leaf(kind, rows, 0) for _ in range(columns))
+            return f"mat{columns}x{rows}f({items})"
 
         exact = self.pick(
             lambda: f"{x()} {self.one_of('+ - *')} {y(self.random.choice([1, size]))}",

@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import copy
+import inspect
 import linecache
 import re
 import sys
@@ -102,7 +103,12 @@ def _lines(function: FunctionType) -> list[str]:
     if file == "<string>" and "-c" in sys.orig_argv[:-1]:
         return sys.orig_argv[sys.orig_argv.index("-c") + 1].splitlines(keepends=True)
     linecache.checkcache(file)
-    return linecache.getlines(file, function.__globals__)
+    if lines := linecache.getlines(file, function.__globals__):
+        return lines
+    try:
+        return inspect.findsource(function)[0]  # From 3.13 on, it knows what the prompt was given.
+    except OSError:
+        return []
 
 
 def _snapshot(thing: object) -> object:
@@ -122,8 +128,8 @@ class Source:
         if not nodes:
             raise Mistake(
                 f"cannot find the source of `{function.__name__}` in {code.co_filename}; a shader "
-                "must be defined in a file or a notebook cell, not by exec(), on standard input or "
-                "at the plain Python prompt, and the file must not have changed since its import"
+                "must be defined in a file or a notebook cell, not by exec(), nor before Python "
+                "3.13 at the prompt, and the file must not have changed since its import"
             )
         self.node = nodes[-1] if code.co_name == "<lambda>" else nodes[0]
         helpers[function] = self

@@ -4,28 +4,25 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
-from typing import Any
-
-import numpy as np
 
 from softrhi.jit.lanes import BOOL, I32
 from softrhi.jit.routines import in_ieee_mode
+from softrhi.limits import MAX_COMPONENTS
 from softrhi.shader import ir, values
 from softrhi.shader.builder import building
 from softrhi.shader.control import Variables
 from softrhi.shader.interface import Interface
 from softrhi.shader.program import Field, Program, Stage
-from softrhi.shader.types import UINT, ArrayType, BufferType, Mark, Numeric, Role, Struct
+from softrhi.shader.types import UINT, ArrayType, Mark, Role, Struct
 from softrhi.shader.values import Typed
-from softrhi.shader.wgsl import flow, memory, signature
-from softrhi.shader.wgsl.blocks import Block
+from softrhi.shader.wgsl import blocks, flow, memory, signature
 from softrhi.shader.wgsl.declarations import Declarations
 from softrhi.shader.wgsl.nodes import evaluate, fit, materialize
 from softrhi.shader.wgsl.reflection import EntryPoint, Override
 from softrhi.shader.wgsl.scope import Function
 from softrhi.shader.wgsl.signature import INTERPOLATIONS, Port
 from softrhi.shader.wgsl.syntax import Fault, Source, at, too_deep
-from softrhi.shader.wgsl.types import Record, Type, layout, spell, word_offsets
+from softrhi.shader.wgsl.types import Type, layout, spell, stride, word_offsets
 
 _MODULES_IN_MEMORY = 8
 _ROLES = {"frag_depth": Role.DEPTH, "sample_mask": Role.SAMPLE_MASK}
@@ -110,30 +107,25 @@ def _globals(
         elif variable.space == "handle":
             outside.values[variable] = interface.binding(name, of)
         elif variable.space == "storage":
-            outside.values[variable] = interface.binding(name, BufferType(UINT))
+            outside.values[variable] = interface.buffer(name, UINT, _storage_packer(name, of))
             if variable in function.usage.writes:
                 variables[variable.key] = memory.index(0)  # its first version
         else:
-            size, (plain, words) = layout(of).size, _as_in_python(of, np.array(word_offsets(of)))
-            block = Block(name, 4 * size, plain, words)
-            outside.values[variable] = interface.uniform(
-                Field(name, ArrayType(UINT, size), packer=block)
-            )
+            packer = blocks.UniformPacker(name, _shape(of, size := layout(of).size))
+            words = Field(name, ArrayType(UINT, size), packer=packer)
+            outside.values[variable] = interface.uniform(words)
     return variables
 
 
-def _as_in_python(of: Type, words: Any) -> tuple[Any, Any]:
-    """The type with its matrices by rows, and its scalars' words (the last axis) in that order."""
-    outer = words.shape[:-1]
-    if isinstance(of, Numeric):
-        by_rows = words.reshape(*outer, -1, of.shape[-1] if of.shape else 1).swapaxes(-1, -2)
-        return Numeric(of.dtype, of.shape[::-1]), by_rows.reshape(words.shape)
-    if isinstance(of, Record):
-        ends = np.cumsum([layout(member).scalars for member in of.members[:-1]], dtype=int)
-        types, orders = zip(*map(_as_in_python, of.members, np.split(words, ends, -1)), strict=True)
-        return Struct(types, of.names, of.name), np.concatenate(orders, -1)
-    element, order = _as_in_python(of.element, words.reshape(*outer, of.count, -1))
-    return ArrayType(element, of.count), order.reshape(words.shape)
+def _shape(of: Type, size: int) -> blocks.Shape:
+    return blocks.shape(of, size, word_offsets(of))
+
+
+def _storage_packer(name: str, of: Type) -> blocks.StoragePacker:
+    is_list = isinstance(of, ArrayType)
+    item, size = (of.element, stride(of)) if is_list else (of, layout(of).size)
+    fits = layout(item).is_sized and size <= MAX_COMPONENTS
+    return blocks.StoragePacker(name, _shape(item, size) if fits else None, is_list)
 
 
 def _varying(port: Port) -> tuple[str, Mark | None]:

@@ -137,7 +137,9 @@ def test_linear_varyings_ignore_w_wherever_they_are_sampled(sampling):
         @builtin(position) @invariant at: vec4f,
         @location(3) @interpolate(linear, {sampling}) x: f32,
     }}
-    @vertex fn corner(@location(0) p: vec3f) -> V {{ return V(vec4(p.xy, 0, 1) * p.z, p.x * 4 + 4); }}
+    @vertex fn corner(@location(0) p: vec3f) -> V {{
+        return V(vec4(p.xy, 0, 1) * p.z, p.x * 4 + 4);
+    }}
     @fragment fn main(@location(3) @interpolate(linear, {sampling}) x: f32) -> @location(0) f32 {{
         return x;
     }}"""

@@ -43,6 +43,22 @@ def test_a_uniform_takes_values_with_matrices_as_numpy_prints_them():
         run(body, declarations, u={"gain": 1})
 
 
+@pytest.mark.parametrize("upload", [np.asarray, DEVICE.create_buffer])
+def test_storage_arrays_take_rows_and_are_padded(upload):
+    declarations = """
+    struct Tag { id: u32, weight: f32 }
+    @group(0) @binding(0) var<storage> points: array<vec3f>;
+    @group(0) @binding(1) var<storage> turns: array<mat3x3f>;
+    @group(0) @binding(2) var<storage> tags: array<Tag>;"""
+    body = "return vec4(turns[i] * points[i], f32(tags[i].id) * tags[i].weight);"
+    points, turns = np.arange(6.0).reshape(2, 3), np.arange(18).reshape(2, 3, 3)
+    tags = np.array([(3, 0.5), (4, 2)], [("id", "u4"), ("weight", "f4")])
+    rows = run(body, declarations, points=upload(points), turns=upload(turns), tags=tags)
+    assert rows[:2] == [[*turns[0] @ points[0], 1.5], [*turns[1] @ points[1], 8]]
+    with pytest.raises(rhi.ValidationError, match=r"shape must be \(6, 3\)"):
+        run(body, declarations, points=upload(points.ravel()), turns=turns, tags=tags)
+
+
 def test_reads_outside_a_buffer_or_an_array_give_zeros():
     declarations = """
     struct S { head: array<f32, 4>, tail: array<vec3f> }
@@ -127,11 +143,13 @@ fn fetch(t: texture_2d<f32>, s: sampler, uv: vec2f) -> f32 {
 }"""
 TEXTURED = """
 switch i {
-    case 0 { return vec4(fetch(flat, near, vec2(0.1)), textureSampleLevel(flat, near, vec2(0.1), 1).r,
+    case 0 { return vec4(fetch(flat, near, vec2(0.1)),
+        textureSampleLevel(flat, near, vec2(0.1), 1).r,
         textureSampleGrad(flat, near, vec2(0.9), vec2(), vec2()).r,
         textureSampleBaseClampToEdge(flat, near, vec2(1.2, 0)).r); }
     case 1 { return vec4f(textureGather(0, layers, near, vec2(0.5), 2u)); }
-    case 2 { return vec4f(vec4(textureDimensions(flat, 1), textureNumLevels(flat), textureNumLayers(layers))); }
+    case 2 { return vec4f(vec4(textureDimensions(flat, 1), textureNumLevels(flat),
+        textureNumLayers(layers))); }
     default { return vec4(textureSampleCompareLevel(shadow, compare, vec2(0.5), f32(i) / 8),
         textureLoad(shadow, vec2u(0), 0), f32(textureLoad(layers, vec2(1, 0), 1, 0).r), 0); }
 }"""

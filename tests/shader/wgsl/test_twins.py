@@ -1,4 +1,4 @@
-"""The same shader gives the same bytes in WGSL as in Python, and from the cache as from the text."""
+"""The same shader gives the same bytes in WGSL as in Python, and from the disk cache."""
 
 import os
 import pickle
@@ -38,7 +38,9 @@ def transform(
 
 
 TRANSFORM = """
-struct Surface { @builtin(position) position: vec4f, @location(0) normal: vec3f, @location(1) uv: vec2f }
+struct Surface {
+    @builtin(position) position: vec4f, @location(0) normal: vec3f, @location(1) uv: vec2f
+}
 @group(0) @binding(0) var<uniform> mvp: mat4x4f;
 @group(0) @binding(1) var<uniform> turn: mat3x3f;
 @group(0) @binding(2) var<storage> lift: array<f32>;
@@ -46,7 +48,8 @@ struct Surface { @builtin(position) position: vec4f, @location(0) normal: vec3f,
     @location(0) position: vec3f, @location(1) normal: vec3f, @builtin(vertex_index) index: u32
 ) -> Surface {
     let moved = position + normal * lift[index];
-    return Surface(mvp * vec4(moved, 1), (turn * turn) * normal * determinant(turn), position.xy * 2);
+    let turned = (turn * turn) * normal * determinant(turn);
+    return Surface(mvp * vec4(moved, 1), turned, position.xy * 2);
 }"""
 
 
@@ -114,7 +117,9 @@ def march(v: Surface) -> vec4:
 
 
 MARCH = """
-fn distance_to(p: vec3f) -> f32 { return length(p - vec3(0, 0, 3)) - 1.5 + 0.1 * sin(5 * p.x) * cos(p.y); }
+fn distance_to(p: vec3f) -> f32 {
+    return length(p - vec3(0, 0, 3)) - 1.5 + 0.1 * sin(5 * p.x) * cos(p.y);
+}
 @fragment fn march(v: Surface) -> @location(0) vec4f {
     let ray = normalize(vec3(v.uv, 1.5));
     var far = 0.0;
