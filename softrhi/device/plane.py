@@ -7,7 +7,7 @@ asked for. Rows that a recorded draw still reads are copied before they change.
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 from weakref import WeakSet
 
@@ -59,6 +59,10 @@ class Reader(Protocol):
         """Whether a recorded draw may yet read through it."""
 
 
+def _among(images: Iterable[Image], levels: range, layers: range) -> list[Image]:
+    return [image for image in list(images) if image[0] in levels and image[1] in layers]
+
+
 class Plane:
     """With several samples it has one image, whose rows have a layer for each sample."""
 
@@ -70,6 +74,7 @@ class Plane:
         self._surfaces: dict[Image, Surface] = {}
         self._newer_in_tiles: set[Image] = set()
         self._newer_in_rows: set[Image] = set()  # of those that have tiles
+        self._shown: dict[Image, Array] = {}  # what `Surface.update` last put in the rows
         self._apron_kind: int | None = None
         self._with_aprons: set[int] = set()  # the levels whose aprons are up to date
         self._pairs: dict[Image, Array] = {}
@@ -115,7 +120,7 @@ class Plane:
 
     def read(self, box: Box, out: Array) -> None:
         """Copy texels from wherever they are. Each row of `out` must be packed."""
-        drawn = self._drawn(box.levels, box.layers)
+        drawn = _among(self._newer_in_tiles, box.levels, box.layers)
         if len(drawn) < len(box.layers):
             out[...] = box.within(self._storage) if self._storage else 0
         for image in drawn:
@@ -126,13 +131,13 @@ class Plane:
         """The rows of a box, which the caller must then fill."""
         storage = self._unshared(box.level, box.layers)
         is_whole = (len(box.columns), len(box.rows)) == self.extent.size(box.level)[:2]
-        for image in self._drawn(box.levels, box.layers):
+        for image in _among(self._newer_in_tiles, box.levels, box.layers):
             if not is_whole:
                 self._update_rows(image)
             self._newer_in_tiles.discard(image)
-        self._newer_in_rows.update(
-            image for image in self._surfaces if image[0] == box.level and image[1] in box.layers
-        )
+        for image in _among(self._surfaces, box.levels, box.layers):
+            self._newer_in_rows.add(image)
+            self._shown.pop(image, None)
         self.version += 1
         return box.within(storage)
 
@@ -144,7 +149,7 @@ class Plane:
     def prepare(self, part: Part, key: TextureKey) -> tuple[Storage, Array | None]:
         """Rows that are ready to be sampled in this way, and their pairs if the key has them."""
         with _preparing:
-            for image in self._drawn(part.levels, part.layers):
+            for image in _among(self._newer_in_tiles, part.levels, part.layers):
                 self._update_rows(image)
             if part.dimension.is_cube:
                 self._fill_aprons(part.levels, part.layers.start % CUBE_FACES)
@@ -159,10 +164,6 @@ class Plane:
         with _preparing:
             self._readers = self._readers or WeakSet()
             self._readers.add(reader)
-
-    def _drawn(self, levels: range, layers: range) -> list[Image]:
-        """The images among these whose rows are behind."""
-        return [each for each in [*self._newer_in_tiles] if each[0] in levels and each[1] in layers]
 
     def _rows(self) -> Storage:
         if self._storage is None:
@@ -190,8 +191,8 @@ class Plane:
     def _update_rows(self, image: Image) -> None:
         level, layer = image
         images = self._unshared(level, range(layer, layer + 1)).images(level)
-        for sample in range(self.samples):
-            self._surfaces[image].read(Reading(self.format), sample, images[layer + sample])
+        rows, shown = images[layer : layer + self.samples], self._shown.pop(image, None)
+        self._shown[image] = self._surfaces[image].update(rows, shown)
         self._newer_in_tiles.discard(image)
 
     def _fill_aprons(self, levels: range, kind: int) -> None:

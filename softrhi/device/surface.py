@@ -9,7 +9,7 @@ import numpy as np
 
 from softrhi.device.arrays import Array
 from softrhi.jit.launch import Launcher
-from softrhi.jit.memory import address_of, aligned_bytes, structure
+from softrhi.jit.memory import address_of, aligned_bytes, start_of, structure
 from softrhi.jit.routines import Routine
 from softrhi.merger.records import LAST_CLEAR
 from softrhi.merger.transfer import TRANSFER_JOB, Reading, clear_tile, read_surface, write_surface
@@ -103,6 +103,18 @@ class Surface:
         self._transfer(read_surface(layout=self.layout, reading=reading), out, sample, tile)
         return out
 
+    def update(self, rows: Array, shown: Array | None) -> Array:
+        """Read each sample into a layer of `rows`, and give what to pass as `shown` next time.
+
+        A tile that holds the same clear as it did then is skipped.
+        """
+        clears = self._last_clears.copy()
+        skipped = None if shown is None else (clears == shown) & (clears["holds"] != 0)
+        worker = read_surface(layout=self.layout, reading=Reading(self.layout.format))
+        for sample, pixels in enumerate(rows):
+            self._transfer(worker, pixels, sample, 0, skipped)
+        return clears
+
     def write(self, pixels: Array) -> None:
         self._last_clears["holds"] = False
         self._transfer(write_surface(layout=self.layout), pixels, 0, 0)
@@ -111,7 +123,15 @@ class Surface:
         self._last_clears["holds"] = False
         self._memory[:] = source._memory
 
-    def _transfer(self, worker: Routine, pixels: Array, sample: int, first_tile: int) -> None:
+    def _transfer(
+        self,
+        worker: Routine,
+        pixels: Array,
+        sample: int,
+        first_tile: int,
+        skipped: Array | None = None,
+    ) -> None:
+        flags = bytearray(self._tiles) if skipped is None else skipped
         height, width, _ = pixels.shape
         job = _TransferJob(
             surface=self._address + first_tile * self.layout.tile_bytes,
@@ -121,6 +141,7 @@ class Surface:
             height=height,
             tiles_across=tiles_along(self._width),
             sample=sample,
+            skipped=start_of(flags),
         )
         tiles = tiles_along(width) * tiles_along(height)
         self._launcher.run(worker, job, self._launcher.workers(tiles, _TILES_EACH))

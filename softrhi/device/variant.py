@@ -30,7 +30,7 @@ from softrhi.state.blend import TargetBlend
 from softrhi.state.formats import FORMATS, Format
 from softrhi.state.lazy import cached_property
 from softrhi.state.rasterizer import Cull, Fill, FrontFace
-from softrhi.texel.sampling import TextureKey
+from softrhi.texel.descriptor import TextureKey
 
 _Draw = structure(DRAW)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from softrhi.jit.flow import branch, count_up
+from softrhi.jit.flow import branch, count_up, when
 from softrhi.jit.lanes import (
     I64,
     LANES,
@@ -35,6 +35,7 @@ TRANSFER_JOB = record_type(
     surface=I64,
     tiles_across=I64,
     sample=I64,
+    skipped=I64,  # the address of a flag for each tile
     array=I64,
     pitch_bytes=I64,
     width=I64,
@@ -72,6 +73,7 @@ class _Patch:
         block_x = x // BLOCK_SIZE
         tile = block_row // BLOCKS_ACROSS * job.tiles_across + block_x // BLOCKS_ACROSS
         self._tile = job.surface + tile * layout.tile_bytes
+        self.is_wanted = Pointer(job.skipped, U8)[tile] == 0
         self._first = block_row % BLOCKS_ACROSS * BLOCKS_ACROSS + block_x % BLOCKS_ACROSS
 
     def block(self, step: Value | int) -> Samples:
@@ -96,7 +98,9 @@ def _each_patch(job_address: Value, worker: Value, layout: Layout) -> Iterator[_
             count_up(first, minimum(first + BLOCKS_ACROSS, block_rows)) as block_row,
             count_up(0, job.width, LANES) as x,
         ):
-            yield _Patch(job, layout, block_row, x)
+            patch = _Patch(job, layout, block_row, x)
+            with when(patch.is_wanted):
+                yield patch
 
 
 def _mean(samples: Samples) -> list[Value]:

@@ -9,7 +9,8 @@ from softrhi.jit.memory import Pointer, Record, record_type
 from softrhi.jit.watch import PACE, STEPS_BETWEEN_LOOKS, must_stop
 from softrhi.raster.records import FAULT
 from softrhi.shader.program import Field, Program, Role
-from softrhi.texel.sampling import SampledTexture, TextureKey
+from softrhi.texel.descriptor import TextureKey
+from softrhi.texel.sampling import SampledTexture
 
 BINDING = record_type(address=I64, length=I64)  # only a buffer resource needs the length
 pack_binding = struct.Struct("=qq").pack

@@ -8,7 +8,7 @@ from softrhi.pipeline.varyings import VaryingLayout
 from softrhi.shader.program import Field, Interpolation, Program, Role
 from softrhi.state.blend import TargetBlend
 from softrhi.state.formats import Format
-from softrhi.texel.sampling import TextureKey
+from softrhi.texel.descriptor import TextureKey
 
 
 class Output(NamedTuple):

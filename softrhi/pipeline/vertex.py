@@ -22,7 +22,7 @@ from softrhi.raster.records import (
 from softrhi.shader.lowering import lower
 from softrhi.shader.program import Field, Program, Role
 from softrhi.state.vertex_formats import VERTEX_FORMATS
-from softrhi.texel.sampling import TextureKey
+from softrhi.texel.descriptor import TextureKey
 
 
 @dataclass(frozen=True)

@@ -36,10 +36,12 @@ class Texels:
         """A run for each row of the 1x1 or 2x2 texels from (x, y), which may be -1."""
         size, number = self.format.pixel_bytes, level.number(x, y).splat()
         read: Arm = partial(self._scattered, level, number, side)
+        grid = lane_index() % BLOCK_SIZE + lane_index() // BLOCK_SIZE * level.pitch
+        from_first = number - number.shuffle([0] * LANES)
+        if side == 1 and level.pitch.lanes == 1:  # much magnified, one texel covers a whole block
+            read = partial(branch, all_lanes(from_first == 0), partial(self._shared, number), read)
         if self.is_picture and size % 4 == 0 and level.pitch.lanes == 1:
             # Post-processing moves one texel for each pixel, and filters that halve an image two.
-            grid = lane_index() % BLOCK_SIZE + lane_index() // BLOCK_SIZE * level.pitch
-            from_first = number - number.shuffle([0] * LANES)
             for step in range(1, side + 1):
                 in_rows = partial(self._in_rows, level, number, side, step)
                 read = partial(branch, all_lanes(from_first == grid * step), in_rows, read)
@@ -81,8 +83,13 @@ class Texels:
             return upper + _read(self.address + level.pitch.to(I64) * size, offsets, 2 * size)
         return upper + _read(self.address, _offsets(number + level.pitch, size), 2 * size)
 
+    def _shared(self, number: Value) -> Words:
+        size = self.format.pixel_bytes
+        texel = Pointer(self.address + number.lane(0).to(I64) * size, U32)
+        return [texel[word] for word in range(math.ceil(size / 4))]
+
     def _in_rows(self, level: Level, number: Value, side: int, step: int) -> Words:
-        """The same words, for lanes that lie on a grid: each row of them is one load."""
+        """For lanes that lie on a grid: each row of them is one load."""
         words = self.format.pixel_bytes // 4
         first = Pointer(self.address, U32) + number.lane(0).to(I64) * words
         length, height = side * BLOCK_SIZE * words, step * BLOCK_SIZE

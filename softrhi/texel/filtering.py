@@ -149,7 +149,7 @@ def bilinear(
 
     def filtered() -> Color:
         corners = [[(test or list)(texels.decode(run, n)) for n in (0, 1)] for run in runs]
-        upper, lower = (mix(format, *row, as_weight(x.fraction)) for row in corners)
+        upper, lower = (mix(format, a, b, as_weight(x.fraction)) for a, b in corners)
         return mix(format, upper, lower, as_weight(y.fraction))
 
     if format.encoding is not Encoding.SRGB or test or level.pitch.lanes > 1:

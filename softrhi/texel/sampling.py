@@ -36,8 +36,7 @@ from softrhi.state.dimension import CUBE_FACES, Dimension
 from softrhi.texel.codec import clamp_to_range, complete, value_type
 from softrhi.texel.comparison import holds
 from softrhi.texel.cube import Face
-from softrhi.texel.descriptor import DESCRIPTOR
-from softrhi.texel.descriptor import TextureKey as TextureKey
+from softrhi.texel.descriptor import DESCRIPTOR, TextureKey
 from softrhi.texel.fetch import Texels
 from softrhi.texel.filtering import (
     FRACTION_BITS,

@@ -52,7 +52,7 @@ def test_any_sequence_of_changes_is_seen_by_every_reader(random):
         firsts, lasts = np.transpose(ends)
         return firsts[::-1], (lasts - firsts)[::-1], tuple(slice(*each) for each in ends)
 
-    for action in random.integers(9, size=400):
+    for action in random.integers(9, size=1500):
         level, layer = random.integers(2), random.integers(3)
         (origin, size, part), target = box(level), texture.target(level, layer)
         image, noise = model[level][layer], random.integers(0, 256, model[level].shape, np.uint8)
@@ -63,8 +63,8 @@ def test_any_sequence_of_changes_is_seen_by_every_reader(random):
             target.write(noise[0])
             image[...] = noise[0]
         elif action == 2:
-            clear(target, (1, 0, 0, 1))
-            image[...] = RED
+            image[...] = color = random.choice([RED, RED, BLUE])
+            clear(target, color / 255)
         elif action == 3:  # from another layer, onto part of this one
             with DEVICE.render_pass([target]) as commands:
                 commands.set_scissor(*origin[:2], *size[:2])
@@ -99,6 +99,20 @@ def test_a_draw_sees_a_texture_as_it_was_at_the_call(side, way):
     with DEVICE.render_pass([target]) as commands:
         commands.execute(recorded)
     np.testing.assert_array_equal(target.read()[0], [RED, BLUE])
+
+
+def test_a_repeated_clear_replaces_whatever_came_between():
+    texture, blue = DEVICE.create_empty_texture((70, 70)), np.full((70, 70, 4), BLUE, np.uint8)
+    for change in (
+        lambda: texture.write(blue[:3, :3], origin=(66, 66)),
+        lambda: texture.target().write(blue),
+        lambda: blit(DEVICE.create_texture(blue), texture.target()),
+    ):
+        for look in (sampled, id):
+            change()
+            look(texture)
+            clear(texture.target(), (1, 0, 0, 1))
+            assert (sampled(texture) == RED).all()
 
 
 def test_a_write_reaches_the_edge_that_repeats_it():
