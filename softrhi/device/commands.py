@@ -15,6 +15,7 @@ from softrhi.device.arrays import as_numbers
 from softrhi.device.buffer import Buffer
 from softrhi.device.history.capture import Capture
 from softrhi.device.pipeline import Pipeline
+from softrhi.device.query import OcclusionQuery
 from softrhi.device.raw_buffer import BufferView, RawBuffer
 from softrhi.device.recording import Recording
 from softrhi.device.shader_inputs import bind_uniforms
@@ -30,19 +31,6 @@ Arrays = Mapping[str, Source]
 
 _NOTHING: Arrays = {}
 _ZERO = 0
-
-
-class OcclusionQuery:
-    """Counts the samples that pass every test."""
-
-    def __init__(self) -> None:
-        self._count, self._has_ended = ctypes.c_int64(), False
-
-    @property
-    def samples(self) -> int:
-        if not self._has_ended:
-            raise ValidationError("an occlusion query has no result until its pass has ended")
-        return self._count.value
 
 
 class Commands:

@@ -1,17 +1,16 @@
-"""A draw's attributes and indices. An index that got past these checks would be a native crash."""
+"""A draw's attributes and indices together, checked against its pipeline and its ranges."""
 
 from collections.abc import Mapping
 from operator import index
-from typing import Any, NamedTuple, TypeGuard
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from softrhi.device.arrays import Array, as_numbers
 from softrhi.device.attributes import Attribute, common_length
 from softrhi.device.buffer import Buffer
+from softrhi.device.indices import Indices, bind_scanned, checked_indices, without_restarts
 from softrhi.device.pipeline import Pipeline
-from softrhi.device.raw_buffer import BufferView, RawBuffer
-from softrhi.device.restart import as_list, cut_value
+from softrhi.device.raw_buffer import BufferView
 from softrhi.device.spans import OutOfRange, Spans, find_spans
 from softrhi.device.variant import InputLayout
 from softrhi.errors import ArgumentTypeError, ValidationError
@@ -84,26 +83,10 @@ class VertexInputs:
             if not is_by_vertex:
                 layout = layout._replace(per_instance=(*layout.per_instance, field.name))
         self.layout = layout
-        self._indices = None if indices is None else self._checked_indices(indices)
+        self._indices: Indices | None = None
+        if indices is not None:
+            self._indices = checked_indices(indices, self._topology.step, bool(self._unguarded))
         self._instances, self._first_instance, self._base_vertex = 1, 0, 0
-
-    def _checked_indices(self, given: object) -> Buffer | BufferView | Array:
-        if isinstance(given, BufferView | RawBuffer):
-            if not _is_index_view(given):
-                raise ValidationError(
-                    f'draw: indices must be a packed and aligned view of "uint16" or "uint32", '
-                    f"not {given}"
-                )
-            return _index_array(given) if self._unguarded else given
-        indices = given if isinstance(given, Buffer) else as_numbers("draw: indices", given)
-        if indices.dtype.kind not in "iu" and indices.size:
-            raise ArgumentTypeError(f"draw: indices must be integers, not {indices.dtype}")
-        step = self._topology.step
-        if not indices.shape or indices.shape[1:] not in ((), (step,)):
-            raise ValidationError(
-                f"draw: indices must be flat or (n, {step}), not of shape {indices.shape}"
-            )
-        return indices
 
     def _default_end(self) -> int:
         """Where a draw without a `count` ends."""
@@ -138,24 +121,11 @@ class VertexInputs:
             return spans
         if spans.end > (size := self._default_end()):
             raise OutOfRange(f"draw: first + count is {spans.end}, past the {size} indices")
-        is_strip = self._topology.step < self._topology.corners
-        return self._without_cuts(self._indices, spans) if restarts and is_strip else spans
-
-    def _without_cuts(self, indices: Buffer | BufferView | Array, spans: Spans) -> Spans | None:
-        array = _index_array(indices)
-        cut = cut_value((indices if isinstance(indices, Buffer) else array).dtype)
-        used = _flat_slice(array, spans.start, spans.end)
-        if not (used == cut).any():
+        corners = restarts and self._topology.endswith("strip") and self._topology.corners
+        if not (listed := corners and without_restarts(self._indices, spans, corners)):
             return spans
-        firsts, counts, parts = np.atleast_1d(spans.first - spans.start, spans.count, spans.parts)
-        pieces = (used[first : first + count] for first, count in zip(firsts, counts, strict=True))
-        lists = [as_list(piece, cut, self._topology.corners) for piece in pieces]
-        counts = np.array([len(each) for each in lists])
-        integer(
-            "draw: the number of indices, with the strips as a list,", counts.sum(), 0, MAX_ELEMENTS
-        )
-        self._indices, self.layout = np.concatenate(lists), self.layout._replace(lists_strips=True)
-        return Spans.of(counts.cumsum() - counts, counts, parts)
+        self._indices, self.layout = listed[0], self.layout._replace(lists_strips=True)
+        return listed[1]
 
     def uploaded(self) -> Uploaded | None:
         """For inputs that are all buffers or views, unless their indices need a look each time."""
@@ -196,7 +166,9 @@ class VertexInputs:
         elif isinstance(self._indices, BufferView):
             indices = self._indices._bound(held), self._indices._stride
         else:
-            address, vertices = self._bind_indices(self._indices, spans, held)
+            address, vertices = bind_scanned(
+                self._indices, spans, self._base_vertex, self._unguarded, held
+            )
             indices = address, 4
         instances = self._first_instance, self._first_instance + self._instances
         name = "first_instance + instances" if self._first_instance else "instances"
@@ -209,40 +181,6 @@ class VertexInputs:
         ]
         return b"".join(bindings), indices
 
-    def _bind_indices(
-        self, indices: Buffer | Array, spans: Spans, held: list[object]
-    ) -> tuple[int, tuple[int, int]]:
-        """Their address, and the range of vertices that the draw uses."""
-        start, end = spans.start, spans.end
-        shortest = min(self._unguarded, key=lambda each: len(each.source), default=None)
-        base = self._base_vertex if shortest else 0
-        low, high = (
-            max(-base, 0),
-            min(len(shortest.source) - base, 1 << 32) if shortest else 1 << 32,
-        )
-        all_uploaded = all(isinstance(each.source, Buffer) for each in self._unguarded)
-        if isinstance(indices, Buffer) and (
-            end - start == indices.size
-            or (all_uploaded and low <= indices._lowest <= indices._highest < high)
-        ):
-            buffer, start = indices, 0
-        else:
-            buffer = Buffer(_flat_slice(_index_array(indices), start, end), "draw: indices")
-        if buffer._lowest < low or buffer._highest >= high:
-            # Indices between the spans of a multi-draw are never read, so they may be anything.
-            values, used = buffer._array.reshape(-1), spans.used()
-            for position in np.flatnonzero(used & ((values < low) | (values >= high)))[:1]:
-                limit = shortest.extent("vertices") if shortest else "32 bits"
-                raise OutOfRange(
-                    f"draw: index {values[position]} at position {start + position}"
-                    f"{f', plus base_vertex {base},' if base else ''} "
-                    f"is {'negative' if values[position] < low else f'past {limit}'}"
-                )
-            buffer = Buffer(np.where(used, values, values[0]))
-        held.append(buffer)
-        address = buffer._address_as("draw: indices", U32) - 4 * start
-        return address, (buffer._lowest + base, buffer._highest + base + 1)
-
 
 def _named(name: str, given: object) -> Mapping[str, object]:
     if given is None:
@@ -252,22 +190,3 @@ def _named(name: str, given: object) -> Mapping[str, object]:
             f"draw: {name} must map names to arrays, not be a {type(given).__name__}"
         )
     return given
-
-
-def _is_index_view(view: BufferView | RawBuffer) -> TypeGuard[BufferView]:
-    if not isinstance(view, BufferView):
-        return False
-    is_packed = (view.format, view._stride) in (("uint16", 2), ("uint32", 4))
-    return is_packed and view._offset % view._stride == 0
-
-
-def _index_array(indices: Buffer | BufferView | Array) -> Array:
-    if isinstance(indices, BufferView):
-        return indices._bytes[: len(indices) * indices._stride].view(indices.format)
-    return indices._array if isinstance(indices, Buffer) else indices
-
-
-def _flat_slice(array: Array, start: int, end: int) -> Array:
-    """Rows are cut out first, since flattening a strided array would copy all of it."""
-    width = array.size // len(array)
-    return array[start // width : -(-end // width)].reshape(-1)[start % width :][: end - start]

@@ -256,6 +256,61 @@ def test_a_capture_outlives_changes_to_all_that_the_pass_used():
     assert not target.read().any()
 
 
+@pytest.mark.parametrize(
+    "state",
+    [
+        {"topology": "line-strip"},
+        {"topology": "point-list"},
+        {"rasterizer": rhi.RasterizerState(fill="wireframe")},
+        {"topology": "triangle-strip"},
+    ],
+    ids=["lines", "points", "wireframe", "strip"],
+)
+def test_every_fragment_of_clipped_shapes_is_listed(state):
+    clip = np.random.default_rng(0).uniform([-1, -1, -0.3, 0.7], [1, 1, 1.3, 1.4], (1, 90, 4))
+    target = DEVICE.create_render_target(5, 3, "r32float")
+    with DEVICE.render_pass([target], capture=True) as commands:
+        commands.draw(painter(**state), painted(clip), instances=2)
+    found = [commands.capture.history(x, y).fragments for y, x in np.ndindex(3, 5)]
+    assert_array_equal([len(each) for each in found], target.read().ravel())
+    for fragments in found:
+        order = [(each.instance, each.primitive) for each in fragments]
+        assert order == sorted(order)
+        assert sum(each.instance for each in fragments) * 2 == len(fragments)
+    assert any(found)
+
+
+def test_a_wgpu_program_is_captured_unchanged():
+    pytest.importorskip("wgpu")
+    from softrhi import testing, webgpu
+
+    device = webgpu.adapter().request_device_sync()
+    module = device.create_shader_module(
+        code="""
+        @vertex fn v(@builtin(vertex_index) i: u32) -> @builtin(position) vec4f {
+            return vec4f(vec2f(vec2(i & 1, i >> 1)) * 4 - 1, 0, 1);
+        }
+        @fragment fn f() -> @location(0) vec4f { return vec4f(1, 0, 0.2, 1); }
+        """
+    )
+    pipeline = device.create_render_pipeline(
+        layout="auto",
+        vertex={"module": module},
+        fragment={"module": module, "targets": [{"format": "rgba8unorm"}]},
+    )
+    texture = device.create_texture(size=(4, 4, 1), format="rgba8unorm", usage="RENDER_ATTACHMENT")
+    attachment = {"view": texture.create_view(), "load_op": "clear", "store_op": "store"}
+    encoder = device.create_command_encoder()
+    render_pass = encoder.begin_render_pass(color_attachments=[attachment])
+    render_pass.set_pipeline(pipeline)
+    render_pass.draw(3, 1, 0, 7)
+    render_pass.end()
+    with testing.capture() as passes:
+        device.queue.submit([encoder.finish()])
+    [only] = passes[0].history(1, 1).fragments
+    assert (only.instance, only.merges[0].after) == (7, (255, 0, 51, 255))
+
+
 def test_mistakes():
     target = DEVICE.create_render_target(8, 4)
     with DEVICE.render_pass([target]) as plain, pytest.raises(rhi.Error, match="has ended"):
