@@ -11,7 +11,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from softrhi.device.arrays import as_numbers
+from softrhi.device.arrays import allocating, as_numbers
 from softrhi.device.buffer import Buffer
 from softrhi.device.history.capture import Capture
 from softrhi.device.pipeline import Pipeline
@@ -267,9 +267,12 @@ class CommandList:
 
     def __enter__(self) -> Commands:
         self._commands._recording("command_list")
+        self._guard = allocating("command_list")
+        self._guard.__enter__()
         return self._commands
 
-    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._guard.__exit__(kind, error, traceback)
         recording = self._commands._close()
         if kind is None:
             if self._commands._queries:

@@ -28,7 +28,7 @@ from softrhi.device.tiers import Specialize, Tiered
 from softrhi.device.variant import DrawContext, PassContext, Variant
 from softrhi.jit.helpers import available_cores
 from softrhi.jit.launch import Launcher, Scheduler
-from softrhi.jit.routines import Routine
+from softrhi.jit.routines import Routine, in_ieee_mode
 from softrhi.limits import MAX_THREADS
 from softrhi.merger.images import blend_images
 from softrhi.pipeline.fragment_key import Instruments
@@ -41,7 +41,7 @@ from softrhi.state.render import RenderState
 from softrhi.state.values import flag, integer
 
 _DEFAULT_STATE = RenderState()
-_VARIANTS_IN_MEMORY = 1024
+_VARIANTS_IN_MEMORY = 256  # of some 60 KB each; a pipeline keeps those that it uses
 _variant = lru_cache(_VARIANTS_IN_MEMORY)(Variant)
 
 
@@ -235,7 +235,8 @@ class Device:
         With `capture`, the commands have a `.capture` after the block, for pixel history.
         """
         attachments = Attachments("render_pass", targets, depth, read_only)
-        surfaces = attachments.surfaces(clear, clear_depth, clear_stencil)
+        with in_ieee_mode():
+            surfaces = attachments.surfaces(clear, clear_depth, clear_stencil)
         recording = self._recording(attachments, order)
         captures = capture is not False and flag("render_pass: capture", capture)
         return RenderPass(attachments, surfaces, recording, self._launcher, self._stats, captures)

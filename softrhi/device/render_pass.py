@@ -42,9 +42,11 @@ class RenderPass:
         for target in self._targets:
             target._begin_pass(self._commands._open.context.read_only)
         self._watch = PassWatch(self._launcher.threads) if self._stats.enabled else None
+        self._guard = allocating("render_pass")  # once for all its draws, which must be quick
+        self._guard.__enter__()
         return self._commands
 
-    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         try:
             recording = self._commands._close()
             if kind is None:
@@ -58,6 +60,7 @@ class RenderPass:
         finally:
             for target in self._targets:
                 target._end_pass()
+            self._guard.__exit__(kind, error, traceback)
 
     def _run_captured(self, recording: Recording) -> None:
         lists = [

@@ -25,6 +25,7 @@ FUZZERS = {
     "unreal": "texts:unreal",
     "shaderlab": "texts:shaderlab",
     "python": "shaders:python",
+    "wgsl": "shaders:wgsl",
     "obj": "models:obj",
     "ply": "models:ply",
     "stl": "models:stl",

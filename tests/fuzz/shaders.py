@@ -1,6 +1,7 @@
 """The shader front ends. What they accept is compiled and drawn, with awkward uniforms."""
 
 import math
+import re
 import warnings
 from contextlib import suppress
 
@@ -18,6 +19,23 @@ PYTHON = seed("python.txt").split("\n\n@")
 PYTHON_WORDS = [
     *softrhi.shader.__all__,
     *("None", "True", "len", "range", "int", "bool", "tuple", "math", "np", "print", "main"),
+]
+WGSL = seed("wgsl.txt").split("\n\n")
+WGSL_WORDS = [
+    *PYTHON_WORDS,
+    *re.findall(r"\w+", seed("wgsl.txt")),
+    *("f16", "atomic", "vec4u", "vec3h", "mat4x3f", "workgroup", "read_write", "true", "compute"),
+    *("texture_3d", "texture_cube", "texture_depth_2d", "sampler_comparison", "textureNumLevels"),
+    *(
+        "insertBits",
+        "reverseBits",
+        "quantizeToF16",
+        "dot4I8Packed",
+        "sample_mask",
+        "1i",
+        "1u",
+        "1f",
+    ),
 ]
 PRELUDE = """\
 import math
@@ -41,7 +59,8 @@ def draw(random, pipeline):
         "n": random.choice(INTEGERS),
         "m": floats(4, 4),
         "table": floats(5, 2),
-        "rows": DEVICE.create_buffer(floats(random.choice([0, 1, 5]), 4)),
+        "rows": DEVICE.create_raw_buffer(np.float32(floats(random.choice([0, 1, 5]), 4))),
+        "smooth_sampler": rhi.SamplerState(),
         "image": DEVICE.create_texture(np.float32(floats(3, 5, 4)), mipmaps=True),
     }
     color, depth = (DEVICE.create_render_target(5, 3, f) for f in ("rgba8unorm", "depth32float"))
@@ -65,4 +84,16 @@ def python(random, folder):
     path.write_text(text, "utf-8")
     exec(code, names := {"__name__": path.stem})
     stages = [names["main"]] if decorator == "vertex" else [cover, names["main"]]
+    draw(random, DEVICE.create_pipeline(*stages))
+
+
+def wgsl(random, folder):
+    text = random.choice(WGSL)
+    for _ in range(random.choice([0, 0, 0, 10])):  # now and then, look for a mutant that checks
+        with suppress(rhi.ShaderError):
+            module = rhi.wgsl(mutate_text(random, text, WGSL_WORDS))
+            break
+    else:
+        module = rhi.wgsl(mutate_text(random, text, WGSL_WORDS))
+    stages = [module.shader("vertex")] if "@vertex" in text else [cover, module.shader("fragment")]
     draw(random, DEVICE.create_pipeline(*stages))

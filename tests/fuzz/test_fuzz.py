@@ -16,6 +16,7 @@ CASES = {
     "unreal": 300,
     "shaderlab": 200,
     "python": 30,
+    "wgsl": 60,
     "obj": 20,
     "ply": 60,
     "stl": 20,

@@ -78,6 +78,56 @@ def sampling(v: Varyings, *, a: Texture2D, b: Texture2D) -> tuple[vec4, vec4]:
     return a.sample(v.uv), a.sample_level(wild.xy, wild.z)
 
 
+def reading(kind, read):
+    @fragment
+    def shade(v: Varyings, *, a: kind, b: Texture2D) -> tuple[vec4, vec4]:
+        return read(a, v.color * 3.0 - 1.0), read(a, b.load(s.ivec2(v.position.xy)))
+
+    return shade
+
+
+# Each dimension's shape of texels, and a shader that reads it at smooth and at wild coordinates.
+DIMENSIONS = {
+    "1d": ((7680,), reading(s.Texture1D, lambda a, at: a.sample(at.x))),
+    "2d-array": (
+        (5, 32, 48),
+        reading(
+            s.Texture2DArray, lambda a, at: a.gather(at.xy, 1, layer=int(at.z), offset=(1, -2))
+        ),
+    ),
+    "cube": ((6, 32, 32), reading(s.TextureCube, lambda a, at: a.sample(at.xyz))),
+    "cube-array": (
+        (12, 16, 16),
+        reading(s.TextureCubeArray, lambda a, at: a.sample_level(at.xyz, at.w, layer=int(at.x))),
+    ),
+    "3d": ((10, 24, 32), reading(s.Texture3D, lambda a, at: a.sample(at.xyz))),
+}
+
+WGSL = """
+@group(0) @binding(0) var a: texture_2d<f32>;
+@group(0) @binding(1) var b: texture_2d<f32>;
+struct Results { @location(0) one: vec4f, @location(1) two: vec4f, @location(2) words: vec4u }
+const FOLDED = sin(0.1) + pow(1.1, 2.5f) * exp(-0.3f) + 1e-40f;
+
+@fragment fn main(@builtin(position) at: vec4f) -> Results {
+    let x = textureLoad(a, vec2i(at.xy), 0);
+    let y = textureLoad(b, vec2i(at.xy), 0);
+    let i = vec4i(x);
+    let j = vec4i(y);
+    return Results(
+        vec4(x.x % y.x, asinh(x.y) * FOLDED, ldexp(x.z, j.z), quantizeToF16(x.w)),
+        vec4(frexp(x.x).fract, modf(x.y).fract, min(x.z, y.z), determinant(mat2x2(x.xy, y.zw))),
+        vec4(
+            pack4x8snorm(x) ^ pack2x16float(y.xy),
+            u32(i.x / j.x) ^ u32(i.y % j.y) ^ u32(x.z),
+            u32(i.z << u32(j.z)) ^ firstLeadingBit(u32(j.w)),
+            bitcast<u32>(x.w / y.w),
+        ),
+    );
+}
+"""
+
+
 def drawn(shader, formats, samples=1, depth=None, order="submission", texture=None, **state):
     device = rhi.Device(2, stats=order == "depth")
     colors = [device.create_render_target(*SIZE, format, samples) for format in formats]
@@ -126,6 +176,12 @@ def gallery():
         images = awkward(6, dtype), awkward(7, dtype)
         yield f"specialised {dtype.__name__}", [rhi.blend(*images, state, device=device)]
     yield "composite", [rhi.composite(awkward(8, np.uint8), awkward(9, np.uint8), "color-burn")]
+    for dimension, (shape, shader) in DIMENSIONS.items():
+        texels = awkward(10, np.uint8).reshape(-1, 4)[: math.prod(shape)].reshape(*shape, 4)
+        texture = texels, "rgba8unorm-srgb", dimension != "1d", rhi.SamplerState(), dimension
+        yield f"{dimension} texture", drawn(shader, ["rgba32float"] * 2, texture=texture)
+    formats = ["rgba32float", "rgba32float", "rgba32uint"]
+    yield "wgsl", drawn(rhi.wgsl(WGSL).shader("fragment"), formats)
 
 
 def digests():

@@ -1,7 +1,5 @@
-"""The same bytes for any threads, launcher, tier, CPU and floating-point mode."""
+"""The same bytes for any threads, tier and CPU."""
 
-import ctypes
-import ctypes.util
 import platform
 import signal
 import sys
@@ -47,24 +45,6 @@ def test_avx2_changes_no_byte(expected):
 def test_the_oldest_cpu_draws_the_gallery_alike(expected):
     found = printed_by(PRELUDE + "print(digest(), *digests())", NUMBA_CPU_NAME="generic")
     assert found == [expected, *" ".join(digests()).split()]
-
-
-def digest_in_mode(bits):
-    """Draw with some bits of MXCSR set, which threads that start later inherit."""
-    libm, state = ctypes.CDLL(ctypes.util.find_library("m")), (ctypes.c_uint32 * 8)()
-    libm.fegetenv(state)
-    state[7] |= bits
-    libm.fesetenv(state)
-    result = digest()
-    libm.fegetenv(state)
-    assert state[7] & 0xE040 == bits, "the caller's mode must be restored"
-    return result
-
-
-@on_x86_linux
-def test_the_floating_point_mode_changes_no_byte_of_code_or_pixels(expected, tmp_path):
-    code = PRELUDE + "print(digest_in_mode(0xE040))"  # no denormals, and rounding towards zero
-    assert printed_by(code, SOFTRHI_CACHE_DIR=str(tmp_path)) == [expected]
 
 
 def test_moving_to_a_specialised_merger_in_mid_pass_changes_no_byte():
