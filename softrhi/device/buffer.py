@@ -21,7 +21,7 @@ def _padded_copy(array: Array, dtype: DType) -> tuple[Array, int]:
     memory = np.empty(elements * dtype.itemsize + ALIGNMENT, U8)
     copy = np.ndarray(array.shape, dtype, memory)
     # A float64 that is too large becomes infinite.
-    with np.errstate(over="ignore") if array.itemsize > 4 else nullcontext():
+    with np.errstate(all="ignore") if array.itemsize > 4 else nullcontext():
         copy[...] = array
     return copy, start_of(memory)
 

@@ -62,7 +62,7 @@ def is_packed(image: Array, format: Format) -> bool:
 
 def copy_pixels(launcher: Launcher, source: Array, destination: Array) -> None:
     if source.dtype != destination.dtype or source.size < _PIXELS_EACH:
-        with np.errstate(over="ignore"):
+        with np.errstate(all="ignore"):
             destination[...] = source
         return
     source, destination = np.atleast_3d(source, destination)

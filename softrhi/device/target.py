@@ -181,7 +181,7 @@ class RenderTarget:
         expected = shape if format.channels > 1 else shape[:2]
         if pixels.shape not in (shape, expected):
             raise ValidationError(f"{call}: {self} takes shape {expected}, not {pixels.shape}")
-        with allocating(call), np.errstate(over="ignore"):
+        with allocating(call), np.errstate(all="ignore"):
             texels = as_texels(f"{call}: the array", pixels.reshape(shape), format)
             plane.surface(self._image).write(np.ascontiguousarray(texels, format.dtype))
         plane.tiles_changed(self._image)

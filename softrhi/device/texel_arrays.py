@@ -40,7 +40,7 @@ def as_texels(what: str, array: Array, format: Format) -> Array:
         check_depths(what, array)
         array = np.rint(array.astype(np.float64) * format.max_code(0)).astype(format.dtype)
     check_texels(what, array, format)
-    with np.errstate(over="ignore"):
+    with np.errstate(all="ignore"):
         return rounded(format, array)
 
 
@@ -53,7 +53,7 @@ def check_depths(what: str, depths: Array) -> None:
 
 def store_texels(texels: Array, destination: Array, format: Format) -> None:
     """RGB gets opaque alpha."""
-    with np.errstate(over="ignore", invalid="ignore"):  # a float that is too large becomes infinite
+    with np.errstate(all="ignore"):  # a float that is too large becomes infinite
         if texels.shape == destination.shape:
             destination[...] = texels
             return

@@ -50,7 +50,7 @@ def array(
     ):
         expected = str(shape).replace("None", "n")
         raise rhi.ValidationError(f"{what} must have shape {expected}, not {given.shape}")
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         copy = given.astype(dtype, order="C")
     if not whole and not np.isfinite(copy).all():
         raise rhi.ValidationError(f"{what} must be finite, but holds NaN or infinity")

@@ -28,7 +28,7 @@ class Constant:
     def of(cls, number: float, dtype: DType) -> Constant:
         """Floats round, and integers wrap."""
         if dtype == F32:
-            with np.errstate(over="ignore"):
+            with np.errstate(all="ignore"):
                 return cls(F32, int(np.float32(number).view(np.uint32)))
         return cls(dtype, int(bool(number)) if dtype == BOOL else int(number) & 0xFFFFFFFF)
 

@@ -103,7 +103,7 @@ def _array_packer(name: str, of: Type) -> Packer:
                 return array.tobytes()
             if array.size <= 16:  # quicker than silencing NumPy's overflow warning
                 return PlainArray("f", array.ravel().tolist()).tobytes()
-            with np.errstate(over="ignore"):
+            with np.errstate(all="ignore"):
                 return array.astype(F32).tobytes()
         extremes = array if array.size <= 16 else np.array([array.min(), array.max()])
         for number in extremes.ravel().tolist():

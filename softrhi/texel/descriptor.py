@@ -104,7 +104,7 @@ def describe(storage: Storage, part: Part, pairs: Array | None, sampler: Sampler
     sizes = width, height, layers, extent.layer_texels
     chain = levels.start - base, len(levels) - 1
     numbers = sampler.lod_bias, sampler.lod_min_clamp, sampler.lod_max_clamp, sampler.max_anisotropy
-    with np.errstate(over="ignore"):
+    with np.errstate(all="ignore"):
         border = _border(part.format, np.array(sampler.border_color))
         return np.array((*addresses, *sizes, *chain, *numbers, border), DESCRIPTOR)
 

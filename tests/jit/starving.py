@@ -55,14 +55,16 @@ def uploads():
     return np.int64([texture.width, len(DEVICE.create_buffer(IMAGE))])
 
 
-CALLS = {
-    "a frame": frame,
-    "a frame in depth order": lambda: frame(order="depth"),
-    "a new shader": compiling,
-    "uploads": uploads,
-    "blend": lambda: blend(IMAGE[::-1, ::-1], IMAGE, "alpha", device=DEVICE),
-    "a model": lambda: render(load(MODEL_PATH), (512, 512)).color,
-}
+def depth_order():
+    return frame(order="depth")
+
+
+def arrays():
+    return blend(IMAGE[::-1, ::-1], IMAGE, "alpha", device=DEVICE)
+
+
+def model():
+    return render(load(MODEL_PATH), (256, 256)).color
 
 
 def in_a_child(function, *arguments):
@@ -104,16 +106,20 @@ def starve(call, spare_bytes, expected):
     return outcome
 
 
-def outcomes(points):
-    """Spare memory goes from 64 KiB to 512 MiB."""
+def outcomes(points, calls):
+    """Spare memory goes from 64 KiB to 1 GiB."""
     found = Counter()
-    for call in CALLS.values():
+    for call in calls:
         expected = in_a_child(digest, call)
-        for spare_bytes in np.geomspace(1 << 16, 1 << 29, points):
+        for spare_bytes in np.geomspace(1 << 16, 1 << 30, points):
             found[in_a_child(starve, call, int(spare_bytes), expected)] += 1
     return found
 
 
 if __name__ == "__main__":
-    for outcome, count in outcomes(int(sys.argv[-1]) if sys.argv[1:] else 100).items():
+    points = int(sys.argv[1]) if sys.argv[1:] else 60
+    found = outcomes(points // 5, [compiling])  # Numba's kernels too, since nothing is loaded yet
+    frame()
+    found += outcomes(points, [frame, depth_order, compiling, uploads, arrays, model])
+    for outcome, count in found.items():
         print(count, outcome)
