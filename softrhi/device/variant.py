@@ -22,7 +22,13 @@ from softrhi.pipeline.varyings import VaryingLayout
 from softrhi.pipeline.vertex import VertexKey, shade_vertices
 from softrhi.raster.coverage import rasterize
 from softrhi.raster.culling import cull
-from softrhi.raster.projection import ALL_PLANES, DEPTH_PLANES, guard_band, project_clipped
+from softrhi.raster.projection import (
+    ALL_PLANES,
+    DEPTH_PLANES,
+    REST_BITS,
+    guard_band,
+    project_clipped,
+)
 from softrhi.raster.records import SUBPIXELS
 from softrhi.raster.shapes import Shape
 from softrhi.shader.program import Program
@@ -78,7 +84,9 @@ def _shape(description: Description) -> Shape:
         return Shape.POINT if description.topology.corners == 1 else line
     if description.rasterizer.fill is Fill.WIREFRAME:
         return Shape.WIREFRAME
-    return Shape.CONSERVATIVE if description.rasterizer.conservative else Shape.TRIANGLE
+    if description.rasterizer.conservative:
+        return Shape.CONSERVATIVE
+    return Shape.UNSNAPPED if description.rasterizer.unsnapped_interpolation else Shape.TRIANGLE
 
 
 def _tests(description: Description, depth: Format | None, context: PassContext) -> Tests:
@@ -137,11 +145,12 @@ class Variant:
             draw.inputs.per_instance,
             draw.inputs.formats,
             varyings,
+            keeps_rest=shape is Shape.UNSNAPPED,
         )
         self.geometry_routines = {
             "shade_vertices": shade_vertices(key=vertex_key),
             "cull": cull(shape=shape, samples=samples),
-            "project_clipped": project_clipped(),
+            "project_clipped": project_clipped(keeps_rest=vertex_key.keeps_rest),
             "rasterize": rasterize(shape=shape, samples=samples),
         }
         self._key = FragmentKey(
@@ -200,6 +209,7 @@ class Variant:
             setattr(geometry, name, routine.address)
         geometry.corners, geometry.step = topology.corners, topology.step
         geometry.is_wireframe = shape is Shape.WIREFRAME
+        geometry.rest_bits = REST_BITS if shape is Shape.UNSNAPPED else 0
         geometry.vertex_words = varyings.vertex_words
         geometry.no_perspective_start = varyings.no_perspective_start
         geometry.flat_start = varyings.flat_start

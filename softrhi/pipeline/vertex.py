@@ -34,6 +34,7 @@ class VertexKey:
     per_instance: tuple[str, ...]  # the attributes that go by instance
     formats: tuple[tuple[str, str], ...]  # of those that come from views, by name
     varyings: VaryingLayout
+    keeps_rest: bool  # of each position, after snapping
 
 
 class _Vertices(Arguments):
@@ -78,7 +79,7 @@ def shade_vertices(draw: Value, work: Value, *, key: VertexKey) -> None:
         for field, values in zip(key.program.outputs, outputs, strict=True):
             if field.role is Role.POSITION:
                 position = [value.splat() for value in values]
-                words[:POSITION_WORDS] = project(state, position)
+                words[:POSITION_WORDS] = project(state, position, key.keeps_rest)
                 for axis, value in enumerate(position):
                     (scratch.at("clip_position") + axis * LISTED_VERTICES + first).store(value)
             if field.role is Role.POINT_SIZE and layout.has_point_size:

@@ -46,14 +46,15 @@ def _append(scratch: Any, arena: int, draw: int, tile: int, entry: Any) -> None:
 
 
 @native
-def _columns_in_row(arena: int, entry: Any, row: int) -> tuple[int, int]:
+def _columns_in_row(arena: int, entry: Any, row: int, rest_bits: int) -> tuple[int, int]:
     """The first and last tile that the primitive's outline reaches in one row of tiles."""
     words = array_at(arena, np.int32)
     top, bottom = row * _TILE_SUBPIXELS - _MARGIN, (row + 1) * _TILE_SUBPIXELS + _MARGIN
     left, right = 1e9, -1e9
     for corner in range(3):
-        x0, y0 = words[entry[corner]], words[entry[corner] + 1]
-        x1, y1 = words[entry[(corner + 1) % 3]], words[entry[(corner + 1) % 3] + 1]
+        start, end = entry[corner], entry[(corner + 1) % 3]
+        x0, y0 = words[start] >> rest_bits, words[start + 1] >> rest_bits
+        x1, y1 = words[end] >> rest_bits, words[end + 1] >> rest_bits
         if min(y0, y1) <= bottom and max(y0, y1) >= top:
             slope = (x1 - x0) / (y1 - y0) if y0 != y1 else 0.0
             from_start = x0 + (min(max(y0, top), bottom) - y0) * slope
@@ -68,7 +69,9 @@ def _bin_in_box(job: Any, scratch: Any, state: Any, box: int, entry: Any) -> Non
     # A long diagonal would otherwise cost the square of its length.
     follow_outline = min(right - left, bottom - top) > 1 and state.corners > 1
     for row in range(top, bottom + 1):
-        first, last = _columns_in_row(job.arena, entry, row) if follow_outline else (left, right)
+        first, last = left, right
+        if follow_outline:
+            first, last = _columns_in_row(job.arena, entry, row, state.rest_bits)
         for column in range(max(first, left), min(last, right) + 1):
             _append(scratch, job.arena, address(state), row * job.tiles_across + column, entry)
     spend(scratch.pace, job.fault, bottom - top + 1)

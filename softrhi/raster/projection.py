@@ -10,7 +10,7 @@ from functools import reduce
 from operator import and_, or_
 from typing import Any
 
-from softrhi.jit.lanes import F32, I32, LANES, Value, clamp, fma, round_to_integer, select
+from softrhi.jit.lanes import F32, F64, I32, LANES, Value, clamp, fma, round_to_integer, select
 from softrhi.jit.memory import Pointer, Record
 from softrhi.jit.routines import routine
 from softrhi.raster.records import GEOMETRY_STATE
@@ -20,6 +20,13 @@ SMALLEST_W = 2.0**-100
 ALL_PLANES, DEPTH_PLANES = 0b1111111, 0b110
 NOT_FINITE = ALL_PLANES + 1
 UNPROJECTED = -(1 << 31)  # the x of a vertex outside some plane; its y then has a bit for each
+REST_BITS = 6  # a coordinate takes 25 of its word's bits
+_REST_STEPS = 1 << REST_BITS - 1  # in a subpixel
+
+
+def split(word: Value) -> tuple[Value, Value]:
+    """A coordinate that `keeps_rest` gave: its subpixel, and what snapping took from it."""
+    return word >> REST_BITS, ((word & 2 * _REST_STEPS - 1) - _REST_STEPS).to(F64) / _REST_STEPS
 
 
 def guard_band(viewport_pixels: float) -> float:
@@ -33,18 +40,22 @@ def plane_distances(x: Any, y: Any, z: Any, w: Any, guard_x: Any, guard_y: Any) 
     return w - SMALLEST_W, z, w - z, reach_x + x, reach_x - x, reach_y + y, reach_y - y
 
 
-def _snap(state: Record, clip_position: Sequence[Value]) -> list[Value]:
+def _snap(state: Record, clip_position: Sequence[Value], keeps_rest: bool) -> list[Value]:
     *xy, z, w = clip_position
     snapped = []
     for axis, coordinate in enumerate(xy):
         guard = state.at("guard")[axis]
         device = clamp(coordinate / w, -guard, guard)
         subpixel = fma(device, state.at("scale_subpixel")[axis], state.at("centre_subpixel")[axis])
-        snapped.append(round_to_integer(subpixel).view(F32))
+        word = round_to_integer(subpixel)
+        if keeps_rest:
+            rest = round_to_integer((subpixel - word.to(F32)) * _REST_STEPS)
+            word = word << REST_BITS | rest + _REST_STEPS
+        snapped.append(word.view(F32))
     return [*snapped, fma(z / w, state.depth_scale, state.depth_offset), 1 / w]
 
 
-def project(state: Record, clip_position: Sequence[Value]) -> list[Value]:
+def project(state: Record, clip_position: Sequence[Value], keeps_rest: bool) -> list[Value]:
     """The four words that start a vertex."""
     guard = state.at("guard")
     x, y, z, w = clip_position
@@ -52,15 +63,17 @@ def project(state: Record, clip_position: Sequence[Value]) -> list[Value]:
     outside = reduce(or_, (select(d < 0, 1 << plane, 0) for plane, d in enumerate(distances)))
     finite = reduce(and_, (abs(part) < math.inf for part in clip_position))
     outside = select(finite, outside & state.clip_planes, NOT_FINITE)
-    x, y, *rest = _snap(state, clip_position)
+    x, y, *rest = _snap(state, clip_position, keeps_rest)
     x = select(outside == 0, x.view(I32), UNPROJECTED)
     y = select(outside == 0, y.view(I32), outside)
     return [x.view(F32), y.view(F32), *rest]
 
 
 @routine
-def project_clipped(draw: Value, polygon_position: Value, vertices: Value) -> None:
+def project_clipped(
+    draw: Value, polygon_position: Value, vertices: Value, *, keeps_rest: bool
+) -> None:
     """Project a clipped polygon. Rounding may leave it a hair outside, so nothing is tested."""
     state = Record(draw, GEOMETRY_STATE, fixed=True)
     position = [(Pointer(polygon_position, F32) + axis * LANES).load() for axis in range(4)]
-    Pointer(vertices, F32).scatter_rows(state.vertex_words, _snap(state, position))
+    Pointer(vertices, F32).scatter_rows(state.vertex_words, _snap(state, position, keeps_rest))

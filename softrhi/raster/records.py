@@ -33,6 +33,7 @@ GEOMETRY_STATE = record_type(
     corners=I32,  # of a primitive
     step=I32,  # indices from one primitive to the next
     is_wireframe=I32,
+    rest_bits=I32,  # below the subpixels of a vertex's x and y
     vertex_words=I32,
     no_perspective_start=I32,  # a vertex's varyings are smooth, then no-perspective, then flat
     flat_start=I32,

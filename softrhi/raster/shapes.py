@@ -27,6 +27,7 @@ from softrhi.jit.lanes import (
 )
 from softrhi.jit.memory import Pointer
 from softrhi.limits import MAX_POINT_SIZE
+from softrhi.raster.projection import UNPROJECTED, split
 from softrhi.raster.records import POSITION_WORDS, SUBPIXEL_BITS, SUBPIXELS
 
 HALF_PIXEL = SUBPIXELS // 2
@@ -42,6 +43,7 @@ SAMPLE_POSITIONS = {
 
 class Shape(Enum):
     TRIANGLE = "triangle"
+    UNSNAPPED = "unsnapped"  # a triangle that interpolates from its corners before snapping
     CONSERVATIVE = "conservative"
     WIREFRAME = "wireframe"
     LINE = "line"
@@ -51,6 +53,10 @@ class Shape(Enum):
     @property
     def has_faces(self) -> bool:
         return self not in (Shape.LINE, Shape.RECTANGULAR_LINE, Shape.POINT)
+
+    @property
+    def is_plain(self) -> bool:
+        return self in (Shape.TRIANGLE, Shape.UNSNAPPED)
 
     def sample_offsets(self, samples: int) -> list[tuple[int, int]]:
         """In subpixels. A conservative triangle takes or leaves each pixel whole."""
@@ -111,6 +117,7 @@ class Primitives:
     shape: Shape
     corners: Sequence[Corner]
     radius: Value | None  # of points, in subpixels
+    rests: Sequence[tuple[Value, Value]] = ()  # from each corner to where it was before snapping
 
     @classmethod
     def load(cls, shape: Shape, arena: Value, vertices: Sequence[Sequence[Value]]) -> "Primitives":
@@ -118,6 +125,9 @@ class Primitives:
         words = Pointer(arena, F32)
         rows = [words.gather_rows(offsets) for offsets in vertices]
         corners = [Corner(x.view(I32), y.view(I32), z, inverse_w) for x, y, z, inverse_w in rows]
+        if shape is Shape.UNSNAPPED:
+            corners, rests = map(list, zip(*map(_with_rest, corners), strict=True))
+            return cls(shape, corners, None, rests)
         if shape is not Shape.POINT:
             return cls(shape, corners, None)
         size = (words + POSITION_WORDS).gather_rows(vertices[0])[0]
@@ -125,7 +135,7 @@ class Primitives:
 
     def moved(self, left: Value, top: Value) -> "Primitives":
         corners = [c._replace(x=c.x - left, y=c.y - top) for c in self.corners]
-        return Primitives(self.shape, corners, self.radius)
+        return Primitives(self.shape, corners, self.radius, self.rests)
 
     def spans(self) -> list[Value]:
         """x and y from corner 0 to corner 1, and to corner 2."""
@@ -140,8 +150,8 @@ class Primitives:
     def extent(self) -> Box:
         """Subpixels that bound the covered samples: right and bottom are already outside."""
         xs, ys = [c.x for c in self.corners], [c.y for c in self.corners]
-        margins = {Shape.TRIANGLE: 0, Shape.CONSERVATIVE: HALF_PIXEL, Shape.POINT: self.radius}
-        margin = margins.get(self.shape, SUBPIXELS)
+        margins = {Shape.CONSERVATIVE: HALF_PIXEL, Shape.POINT: self.radius}
+        margin = 0 if self.shape.is_plain else margins.get(self.shape, SUBPIXELS)
         assert margin is not None
         lows = [reduce(minimum, axis) - margin for axis in (xs, ys)]
         return Box(*lows, *(reduce(maximum, axis) + margin for axis in (xs, ys)))
@@ -155,9 +165,18 @@ class Primitives:
 
     def triangle_weights(self) -> list[Plane]:
         """The weights of corners 1 and 2, from corner 0."""
-        x1, y1, x2, y2 = self.spans()
-        zero, scale = constant(0, F64), 1 / self.area()
-        return [Plane(zero, y2 * scale, -x2 * scale), Plane(zero, -y1 * scale, x1 * scale)]
+        spans, area = self.spans(), self.area()
+        if not self.rests:
+            return _weights(spans, area)
+        first, *others = self.rests
+        moves = [rest - start for other in others for rest, start in zip(other, first, strict=True)]
+        x1, y1, x2, y2 = exact = [span + move for span, move in zip(spans, moves, strict=True)]
+        # A sliver that owes most of its area to snapping would have weights without bound.
+        is_sound = (exact_area := x1 * y2 - x2 * y1) / area > 0.5
+        spans = [select(is_sound, *pair) for pair in zip(exact, spans, strict=True)]
+        x, y = (select(is_sound, rest, 0.0) for rest in first)
+        planes = _weights(spans, select(is_sound, exact_area, area))
+        return [Plane(-(dx * x + dy * y), dx, dy) for _, dx, dy in planes]
 
     def outline(self, samples: int, side: Value) -> tuple[list[Edge], list[Plane]]:
         """The edges, and the weights of corners 1 and 2 from corner 0.
@@ -165,7 +184,7 @@ class Primitives:
         `side` says which side of its triangle a wireframe entry is, and is 0 for a line.
         """
         match self.shape:
-            case Shape.TRIANGLE:
+            case Shape.TRIANGLE | Shape.UNSNAPPED:
                 return self._triangle_edges(None), self.triangle_weights()
             case Shape.CONSERVATIVE:
                 edges = self._triangle_edges(False) + _box_edges(self.extent(), False)
@@ -197,6 +216,18 @@ class Primitives:
             a, b = (select(clockwise, step, -step) for step in (start.y - end.y, end.x - start.x))
             edges.append(_edge(a, b, start.x, start.y, closed))
         return edges
+
+
+def _with_rest(packed: Corner) -> tuple[Corner, tuple[Value, Value]]:
+    (x, rest_x), (y, rest_y) = split(packed.x), split(packed.y)
+    x, y = (select(packed.x == UNPROJECTED, *pair) for pair in ((packed.x, x), (packed.y, y)))
+    return packed._replace(x=x, y=y), (rest_x, rest_y)
+
+
+def _weights(spans: Sequence[Value], area: Value) -> list[Plane]:
+    x1, y1, x2, y2 = spans
+    zero, scale = constant(0, F64), 1 / area
+    return [Plane(zero, y2 * scale, -x2 * scale), Plane(zero, -y1 * scale, x1 * scale)]
 
 
 def _edge(a: Value, b: Value, x: Value, y: Value, closed: Value | bool | None = None) -> Edge:

@@ -58,6 +58,7 @@ class RasterizerState:
     depth_bias_clamp: float
     conservative: bool
     rectangular_lines: bool
+    unsnapped_interpolation: bool
 
     def __init__(
         self,
@@ -70,6 +71,7 @@ class RasterizerState:
         depth_bias_clamp: float = 0.0,
         conservative: bool = False,
         rectangular_lines: bool = False,
+        unsnapped_interpolation: bool = False,
     ) -> None:
         freeze(
             self,
@@ -82,6 +84,7 @@ class RasterizerState:
             depth_bias_clamp=number("depth_bias_clamp", depth_bias_clamp),
             conservative=flag("conservative", conservative),
             rectangular_lines=flag("rectangular_lines", rectangular_lines),
+            unsnapped_interpolation=flag("unsnapped_interpolation", unsnapped_interpolation),
         )
 
     def with_front_face(self, front_face: str) -> "RasterizerState":

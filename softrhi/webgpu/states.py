@@ -168,6 +168,8 @@ def rasterizer_state(device: GPUDevice, primitive: Any, depth: Any) -> rhi.Raste
         fill="wireframe" if mode == "line" else "solid",
         depth_clamp=bool(primitive.unclipped_depth),
         conservative=bool(primitive.conservative),
-        rectangular_lines=True,  # as wgpu-native draws them on Vulkan
+        # WebGPU leaves both open, and golden images from lavapipe hold these choices.
+        rectangular_lines=True,
+        unsnapped_interpolation=True,
         **{name: value for name, value in vars(depth).items() if "bias" in name} if depth else {},
     )

@@ -14,7 +14,17 @@ import softrhi.webgpu
 from softrhi.webgpu import extras
 from tests.webgpu.mistakes import MISTAKES
 from tests.webgpu.programs import PALETTE, QUADS, noise
-from tests.webgpu.rig import COVER, FETCH, POINT_BUFFERS, POINTS, SIZE, TINT, Rig, color
+from tests.webgpu.rig import (
+    COVER,
+    FETCH,
+    POINT_BUFFERS,
+    POINTS,
+    SIZE,
+    TINT,
+    Rig,
+    color,
+    vertex_layout,
+)
 
 
 @pytest.mark.parametrize("cause", MISTAKES)
@@ -138,3 +148,23 @@ def test_nothing_keeps_what_a_frame_used(rig):
     del commands, resource
     gc.collect()
     assert not used
+
+
+def test_varyings_come_from_the_corners_before_snapping(rig):
+    """Snapping moves a corner by up to 1/512 of a pixel. Some corners here are clipped."""
+    code = """
+    struct Out { @builtin(position) position: vec4f, @location(0) pixel: vec2f }
+    @vertex fn place(@location(0) p: vec3f) -> Out {
+        return Out(vec4f(p, 1.0), p.xy * vec2f(128, -128) + 128);
+    }
+    @fragment fn error(v: Out) -> @location(0) vec2f { return v.pixel - v.position.xy; }
+    """
+    corners = np.random.default_rng(0).uniform((-1.5, -1.5, -0.3), 1.3, (60, 3)).astype(np.float32)
+    pipeline = rig.pipeline(code, ["rg32float"], [vertex_layout(12, "float32x3", 0)])
+    target = rig.texture("rg32float", (256, 256, 1))
+    with rig.drawing([color(target.create_view(), (9, 9, 9, 9))], None, pipeline) as commands:
+        commands.set_vertex_buffer(0, rig.buffer("VERTEX", corners))
+        commands.draw(len(corners))
+    errors = rig.read(target, 8).view(np.float32)
+    assert np.mean(errors != 9) > 0.5
+    assert abs(errors[errors != 9]).max() < 1 / 4096
