@@ -323,24 +323,6 @@ def structs_stand_for_dicts(rig):
 
 
 @program
-def bytes_are_filtered_in_eight_bits(rig):
-    code = """
-    @group(0) @binding(0) var image: texture_3d<f32>;
-    @group(0) @binding(1) var linear: sampler;
-    @fragment fn magnify(@builtin(position) p: vec4f) -> @location(0) vec4f {
-        return textureSample(image, linear, vec3f(p.xy, p.x + p.y) / vec3f(16, 16, 32)) * 51.0;
-    }"""
-    pipeline, target = rig.pipeline(COVER + code), rig.texture()
-    volume = rig.texture(size=(2, 4, 2), usage="TEXTURE_BINDING | COPY_DST", dimension="3d")
-    rig.write(volume, noise(2, 4, 2, 4) % 5)
-    sampler = rig.device.create_sampler(mag_filter="linear", min_filter="linear")
-    with rig.drawing([color(target.create_view())], None, pipeline) as commands:
-        commands.set_bind_group(0, rig.group(pipeline, volume.create_view(), sampler))
-        commands.draw(3)
-    return [rig.read(target)]
-
-
-@program
 def lines_are_rectangles(rig):
     target, ends = rig.texture(), np.float32([(-0.93, -0.81), (0.77, 0.9), (0.84, -0.52)])
     pipeline = rig.pipeline(POINTS, buffers=POINT_BUFFERS, primitive={"topology": "line-strip"})

@@ -167,4 +167,27 @@ def test_varyings_come_from_the_corners_before_snapping(rig):
         commands.draw(len(corners))
     errors = rig.read(target, 8).view(np.float32)
     assert np.mean(errors != 9) > 0.5
-    assert abs(errors[errors != 9]).max() < 1 / 4096
+    assert abs(errors[errors != 9]).mean() < 1 / 16384
+
+
+def test_bytes_are_filtered_in_eight_bits(rig):
+    code = """
+    @group(0) @binding(0) var image: texture_3d<f32>;
+    @group(0) @binding(1) var linear: sampler;
+    @fragment fn magnify(@builtin(position) p: vec4f) -> @location(0) vec4f {
+        return textureSample(image, linear, vec3f(p.xy / 16, 0.4375));
+    }"""
+    pipeline, target = rig.pipeline(COVER + code), rig.texture()
+    volume = rig.texture(size=(2, 2, 2), usage="TEXTURE_BINDING | COPY_DST", dimension="3d")
+    rig.write(volume, texels := noise(2, 2, 2, 4))
+    sampler = rig.device.create_sampler(mag_filter="linear", min_filter="linear")
+    with rig.drawing([color(target.create_view())], None, pipeline) as commands:
+        commands.set_bind_group(0, rig.group(pipeline, volume.create_view(), sampler))
+        commands.draw(3)
+
+    def mix(ends, weight):
+        return np.floor(ends[0] * (1 - weight) + ends[1] * weight + 0.5)
+
+    across = np.clip((np.arange(SIZE) + 0.5) / 8 - 0.5, 0, 1)[:, None]
+    slices = [mix([mix(row, across) for row in image], across[:, None]) for image in texels]
+    assert (rig.read(target) == mix(slices, 0.375)).all()
