@@ -1,6 +1,7 @@
 """How generated code reads texels from their block."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -45,17 +46,17 @@ class Texels:
             for step in range(1, side + 1):
                 in_rows = partial(self._in_rows, level, number, side, step)
                 read = partial(branch, all_lanes(from_first == grid * step), in_rows, read)
-        words = read()
-        count = len(words) // side
-        return [list(words[row * count : (row + 1) * count]) for row in range(side)]
+        return _split(read(), side)
 
     def stacked_footprint(self, level: Level, x: Value, y: Value) -> Words:
         """The 2x2 texels, so that a word has 16 bits of the upper run, then of the lower."""
         if self.pairs_address is not None:
             size = 2 * self.format.pixel_bytes
             return _read(self.pairs_address, _offsets(level.number(x, y), size), 2 * size)
+        # This filter is so light that looking for a pattern in the lanes would not repay it.
+        runs = _split(self._scattered(level, level.number(x, y).splat(), 2), 2)
         words = []
-        for upper, lower in zip(*self.square(level, x, y, 2), strict=True):
+        for upper, lower in zip(*runs, strict=True):
             words += [upper & 0xFFFF | lower << 16, upper >> 16 | lower & 0xFFFF0000]
         return words
 
@@ -111,6 +112,11 @@ class Texels:
             for grid in grids
             for word in range(side * words)
         ]
+
+
+def _split(words: Sequence[Value], rows: int) -> list[Words]:
+    count = len(words) // rows
+    return [list(words[row * count : (row + 1) * count]) for row in range(rows)]
 
 
 def _offsets(number: Value, stride_bytes: int) -> list[Value]:
