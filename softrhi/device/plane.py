@@ -27,9 +27,16 @@ from softrhi.texel.tiles import Layout
 Image = tuple[int, int]  # a level and a layer
 
 _WRAPPED = -1  # aprons are this, or join cubes whose first layers leave this remainder
-_preparing = threading.RLock()  # threads may sample one texture, and each may find it behind
+_lock = threading.RLock()  # threads may share a texture, and each may find its rows behind
+
+
+def _after_fork() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_preparing._at_fork_reinit)  # type: ignore[attr-defined]
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 class Box(NamedTuple):
@@ -129,16 +136,16 @@ class Plane:
 
     def writable(self, box: Box) -> Array:
         """The rows of a box, which the caller must then fill."""
-        storage = self._unshared(box.level, box.layers)
         is_whole = (len(box.columns), len(box.rows)) == self.extent.size(box.level)[:2]
-        for image in _among(self._newer_in_tiles, box.levels, box.layers):
-            if not is_whole:
-                self._update_rows(image)
-            self._newer_in_tiles.discard(image)
-        for image in _among(self._surfaces, box.levels, box.layers):
-            self._newer_in_rows.add(image)
-            self._shown.pop(image, None)
-        self.version += 1
+        with _lock:
+            storage = self._unshared(box.level, box.layers)
+            for image in _among(self._surfaces, box.levels, box.layers):
+                if image in self._newer_in_tiles and not is_whole:
+                    self._update_rows(image)
+                self._newer_in_tiles.discard(image)
+                self._newer_in_rows.add(image)
+                self._shown.pop(image, None)
+            self.version += 1
         return box.within(storage)
 
     def make_levels(self, levels: range) -> None:
@@ -148,7 +155,7 @@ class Plane:
 
     def prepare(self, part: Part, key: TextureKey) -> tuple[Storage, Array | None]:
         """Rows that are ready to be sampled in this way, and their pairs if the key has them."""
-        with _preparing:
+        with _lock:
             for image in _among(self._newer_in_tiles, part.levels, part.layers):
                 self._update_rows(image)
             if part.dimension.is_cube:
@@ -161,7 +168,7 @@ class Plane:
             return self._rows(), self._pairs[first] if key.paired else None
 
     def add_reader(self, reader: Reader) -> None:
-        with _preparing:
+        with _lock:
             self._readers = self._readers or WeakSet()
             self._readers.add(reader)
 
@@ -173,8 +180,7 @@ class Plane:
 
     def _held(self) -> Iterator[Part]:
         """What recorded draws may yet read of the present rows."""
-        with _preparing:
-            readers = list(self._readers or ())
+        readers = self._readers or ()
         return (each.part for each in readers if each.storage is self._storage and each.is_held())
 
     def _unshared(self, level: int, layers: range) -> Storage:

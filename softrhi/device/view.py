@@ -75,7 +75,8 @@ class View:
         with allocating(what):
             storage, pairs = plane.prepare(part, key)
         if not binding or binding.storage is not storage or binding.pairs is not pairs:
-            if len(self._bindings) >= _BINDINGS_KEPT:
+            has_moved = any(each.storage is not storage for each in list(self._bindings.values()))
+            if has_moved or len(self._bindings) >= _BINDINGS_KEPT:
                 self._bindings.clear()
             self._bindings[id(sampler)] = binding = Binding(storage, pairs, part, sampler, key)
             plane.add_reader(binding)

@@ -90,12 +90,12 @@ class Texture:
         self, xy: object, level: object = 0, *, layer: object = None, sample: object = None
     ) -> Typed:
         self._require(not self._type.dimension.is_cube, "has no texel coordinates to load from")
+        which = self._layer(layer)
         if self._type.multisampled:
             self._require(sample is not None, "needs `sample=`")
-            which = {"layer": convert(sample, INT)}  # samples are stored as layers are
+            which["layer"] = convert(sample, INT)  # samples are stored as layers are
         else:
             self._require(sample is None, "takes no `sample=`")
-            which = self._layer(layer)
         at, level = convert(xy, self._texel), convert(level, INT)
         return self._call("load", self._color, at=at, level=level, **which)
 

@@ -87,13 +87,13 @@ def join_faces(storage: Storage, level: int, first_layer: int) -> None:
     ends, inner = np.array([0, -1]), np.array([1, -2])
     meeting = [(inner, inner), (inner, ends), (ends, inner)]
     three = np.stack([cubes[:, :, rows[:, None], columns] for rows, columns in meeting])
-    cubes[:, :, ends[:, None], ends] = _mean(storage.format, three)
+    with np.errstate(all="ignore"):
+        cubes[:, :, ends[:, None], ends] = _mean(storage.format, three)
 
 
 def _mean(format: Format, codes: Array) -> Array:
     """Along the first axis, in linear light."""
-    with np.errstate(invalid="ignore"):
-        mean: Array = codes.mean(axis=0, dtype=np.float64)
+    mean: Array = codes.mean(axis=0, dtype=np.float64)
     if format.encoding is Encoding.SRGB:
         curve = srgb_table()[0].astype(np.float64)
         linear = curve[codes[..., :ALPHA]].mean(axis=0)
