@@ -124,6 +124,8 @@ class Texture:
         """A copy, in the form that `create_texture` takes. Depth is float32."""
         plane, box = self._region("read", level, origin, size)
         format, axes = plane.format, self._view.part.dimension.array_axes
+        if 0 in box.shape[:-axes]:
+            raise ValidationError(f"read: {self} has no array for the size {box.shape[::-1]}")
         with allocating("read"):
             plane.read(box, texels := np.empty((*box.shape, format.channels), format.dtype))
             if format.depth and format.is_normalized:

@@ -304,6 +304,7 @@ ARRAY, BYTES = empty((8, 4, 6), levels=2), np.zeros((1, 1, 4), np.uint8)
         (lambda: ARRAY.read(0, (0, 0, 7)), "does not fit"),
         (lambda: ARRAY.write(np.zeros((5, 8, 4), np.uint8)), "does not fit"),
         (lambda: ARRAY.write(np.zeros((4, 8, 4))), "takes uint8"),
+        (lambda: empty((4, 4)).read(size=(3, 3, 0)), "has no array for the size"),
         (lambda: ARRAY.write(7), "does not suit"),
         (lambda: ARRAY.write_bytes(BYTES[..., :3]), "not whole texels"),
         (lambda: ARRAY.write_bytes(b"1234"), "must be a ndarray"),

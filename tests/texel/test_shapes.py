@@ -269,3 +269,24 @@ def test_a_texture_must_have_the_declared_shape(random):
 def test_a_call_that_the_shape_lacks_is_refused(dimension, method, message):
     with pytest.raises(rhi.ShaderError, match=message):
         DEVICE.create_pipeline(rig.cover, calling(dimension, method))
+
+
+@pytest.mark.parametrize(
+    ("kind", "use", "message"),
+    [
+        (shader.Texture2DArray, lambda tex: tex.sample(vec2(0)), "needs `layer=`"),
+        (Texture2D, lambda tex: tex.load(ivec2(0), layer=1), "takes no `layer=`"),
+        (Texture2D, lambda tex: tex.gather(vec2(0), 4), "constant from 0 to 3"),
+        (Texture2D, lambda tex: tex.with_sampler(1), "expected a Sampler"),
+        (Texture2D[int], lambda tex: tex.gather_compare(vec2(0), 0), "cannot be compared"),
+        (shader.Texture2DMultisampled, lambda tex: tex.load(ivec2(0)), "needs `sample=`"),
+        (shader.Texture2DMultisampled, lambda tex: tex.sample(vec2(0)), "cannot be sampled"),
+    ],
+)
+def test_a_wrong_argument_is_refused(kind, use, message):
+    @fragment
+    def wrong(*, tex: kind) -> vec4:
+        return use(tex)
+
+    with pytest.raises(rhi.ShaderError, match=message):
+        DEVICE.create_pipeline(rig.cover, wrong)
