@@ -46,9 +46,9 @@ class Latch:
 
 
 @contextmanager
-def when(condition: Value) -> Iterator[None]:
-    """Run the block if a scalar condition holds."""
-    with emitter().body.if_then(condition.ir):
+def when(condition: Value, is_rare: bool = False) -> Iterator[None]:
+    """Run the block if a scalar condition holds. A rare one bears the cost of its own spills."""
+    with emitter().body.if_then(condition.ir, False if is_rare else None):
         yield
 
 

@@ -60,7 +60,7 @@ class Arguments:
     def spend(self, iterations: Value) -> None:
         pace = self._pace
         pace.at("credit")[0] = credit = pace.credit - iterations.to(I64)
-        with when(credit < 0):
+        with when(credit < 0, is_rare=True):
             pace.at("credit")[0] = STEPS_BETWEEN_LOOKS
             with when(must_stop(pace.watch, pace.worker)):
                 self._fault.at("count")[0] = 1

@@ -7,7 +7,7 @@ for that jump, for `discard`, and to end a divergent loop.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
 from typing import NamedTuple, Protocol
@@ -24,6 +24,7 @@ from softrhi.texel.sampling import SampledTexture
 
 # The cost of work that is better done than jumped over: a test of the mask is often mispredicted.
 _CHEAP_IF_UNIFORM, _CHEAP_IF_DIVERGENT = 4, 40
+_SLICE = 1 << 12  # iterations of the budget between chances for Ctrl-C
 
 
 class Environment(Protocol):
@@ -51,7 +52,7 @@ class Environment(Protocol):
         """Its words, and its length in elements. One element and 64 bytes more are readable."""
 
     def spend(self, iterations: Value) -> None:
-        """Learn how long a run's loops were. It may leave the routine, on an interrupt."""
+        """Learn of iterations that loops have run. It may leave the routine, on an interrupt."""
 
     def overrun(self, number: int) -> None:
         """Record that `program.loops[number]` used up the budget."""
@@ -105,14 +106,18 @@ class _Budget:
     """Counts the iterations of all loops together, so that nested ones also end promptly."""
 
     def __init__(self) -> None:
-        self.left = Variable(constant(LOOP_BUDGET, I32))
+        self.left = Variable(constant(_SLICE, I32))
+        self.slices = Variable(constant(LOOP_BUDGET // _SLICE - 1, I32))
         self.longest = Variable(constant(0, I32))
         self.culprit = Variable(constant(-1, I32))
 
-    def spend(self) -> Value:
-        """Take one iteration, and tell whether there was none left."""
+    def spend(self, leave_if: Callable[[Value], None], environment: Environment) -> None:
+        """Take one iteration, or leave the loop if there was none left."""
         self.left.value = left = self.left.value - 1
-        return left < 0
+        with flow.when(left < 0, is_rare=True):
+            leave_if(self.slices.value == 0)
+            self.left.value, self.slices.value = _SLICE - 1, self.slices.value - 1
+            environment.spend(constant(_SLICE, I32))
 
     def blame(self, number: int, iterations: Value) -> None:
         """Of the loops that were running, the culprit is the one that had repeated most."""
@@ -146,7 +151,7 @@ class _Lowering:
             with flow.when(self.budget.culprit.value == number):
                 self.environment.overrun(number)
         if self.loops:
-            self.environment.spend(LOOP_BUDGET - self.budget.left.value)
+            self.environment.spend(_SLICE - self.budget.left.value)
         outputs = [list(islice(results, len(parts))) for parts in self.results]
         return Outcome(outputs, self.alive.value if self.alive else self.everyone)
 
@@ -322,7 +327,7 @@ class _Lowering:
                 again = again & within & self.alive.value
             iterations.value = iterations.value + 1
             leave_if(~any_lane(again))
-            leave_if(self.budget.spend())
+            self.budget.spend(leave_if, self.environment)
         self.budget.blame(self.loops.index(loop), iterations.value)
 
 
