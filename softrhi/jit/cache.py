@@ -9,6 +9,7 @@ import logging
 import os
 import stat
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -73,13 +74,13 @@ def _is_private(entry: os.stat_result) -> bool:
 
 def _read(path: Path) -> bytes:
     with open(path, "rb", opener=_open_plainly) as file:
-        if not _is_private(os.fstat(file.fileno())):
+        if not _is_private(entry := os.fstat(file.fileno())):
             raise PermissionError(f"another user could have written {path}")
         checksum, code = file.read(_CHECKSUM_BYTES), file.read()
     if checksum != _checksum(path, code):
         raise OSError(f"{path} is damaged")
     with suppress(OSError):
-        os.utime(path)  # what is in use is dropped last
+        os.utime(path, ns=(time.time_ns(), entry.st_mtime_ns))  # many disks keep no access times
     return code
 
 
@@ -94,7 +95,7 @@ def _make_room(folder: Path, needed_bytes: int) -> None:
         for path in folder.glob("*" + _SUFFIX):
             with suppress(OSError):  # another process dropped it first
                 entries.append((path.lstat(), path))
-        for entry, path in sorted(entries, key=lambda pair: -pair[0].st_mtime):
+        for entry, path in sorted(entries, key=lambda pair: -pair[0].st_atime):
             taken_bytes += entry.st_size
             if taken_bytes > limits.MAX_CACHE_BYTES:
                 with suppress(OSError):

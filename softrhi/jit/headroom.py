@@ -6,7 +6,7 @@ from softrhi.errors import OutOfMemoryError
 
 # Each is a few times what was measured.
 LINK_BYTES = 4 << 20
-COMPILE_BYTES, COMPILE_BYTES_EACH = 32 << 20, 200  # and so many for each character of LLVM IR
+COMPILE_BYTES, COMPILE_BYTES_EACH = 32 << 20, 80  # and so many for each character of LLVM IR
 NUMBA_BYTES = 256 << 20
 THREAD_BYTES = 16 << 20  # Python waits for ever for a thread that has a stack but nothing more
 

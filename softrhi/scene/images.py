@@ -27,7 +27,7 @@ class Image:
     def __init__(self, pixels: "ArrayLike | PIL.Image.Image") -> None:
         if isinstance(pixels, PIL.Image.Image):
             # Pillow clips 16-bit grey on conversion, where it should scale.
-            deep = pixels.mode.startswith("I;16")
+            deep = pixels.mode.startswith("I")
             pixels = (np.asarray(pixels) >> 8).astype(np.uint8) if deep else pixels.convert("RGBA")
             given = np.asarray(pixels)
         else:

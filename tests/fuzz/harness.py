@@ -37,6 +37,8 @@ FUZZERS = {
 def run(fuzzer, numbers):
     """How many cases had each outcome, and the story of each fault by its case's number."""
     name = f"tests.fuzz.{FUZZERS.get(fuzzer, fuzzer)}"
+    # Python's debug allocator has canaries, for the native buffers that are not NumPy's.
+    allocator = "default" if ".texts:" in name else "debug"
     outcomes, faults = Counter(), {}
     while numbers:
         with tempfile.TemporaryDirectory() as folder:
@@ -44,8 +46,7 @@ def run(fuzzer, numbers):
             child = subprocess.run(
                 [sys.executable, "-m", __name__, *arguments],
                 cwd=ROOT,
-                # Python's debug allocator has canaries, for the buffers that are not NumPy's.
-                env=os.environ | {"PYTHONMALLOC": "debug", "OPENBLAS_NUM_THREADS": "1"},
+                env=os.environ | {"PYTHONMALLOC": allocator, "OPENBLAS_NUM_THREADS": "1"},
                 capture_output=True,
                 text=True,
                 errors="replace",

@@ -1,6 +1,6 @@
 """What repeating things leaves behind: `python -m tests.jit.leaks [SCALE]`.
 
-Each trial runs twice as long as it says. The first half fills the caches, which are bounded.
+Each trial is measured after a run-up that fills the caches, which are bounded.
 """
 
 import gc
@@ -60,15 +60,13 @@ def held():
     return np.array([process.memory_info().rss >> 10, process.num_threads(), process.num_fds()])
 
 
-def growth(step, count):
-    """Over the first `count` steps, and over the next."""
-    step(-1)
-    marks = [held()]
-    for half in range(2):
-        for number in range(half * count, (half + 1) * count):
-            step(number)
-        marks.append(held())
-    return [Growth(*change.tolist()) for change in np.diff(marks, axis=0)]
+def growth(step, count, run_up=300):
+    for number in range(run_up):
+        step(number)
+    before = held()
+    for number in range(run_up, run_up + count):
+        step(number)
+    return Growth(*(held() - before).tolist())
 
 
 TRIALS = {frame: 10_000, device: 1000, python_shader: 1000, wgsl_shader: 1000}
@@ -78,4 +76,4 @@ if __name__ == "__main__":
     os.environ["SOFTRHI_CACHE_DIR"] = os.devnull  # these shaders are not worth keeping
     for step, count in TRIALS.items():
         count = int(count * float(sys.argv[1] if sys.argv[1:] else 1))
-        print(f"{count:,} of {step.__name__}:", *growth(step, count), flush=True)
+        print(f"{count:,} of {step.__name__}:", growth(step, count), flush=True)

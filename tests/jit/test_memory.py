@@ -16,7 +16,7 @@ def test_a_call_without_enough_memory_is_an_error_after_which_it_works():
 
 
 def test_frames_and_devices_that_are_dropped_leave_nothing_behind():
-    code = "from tests.jit.leaks import *; print(*growth(frame, 300)[1], *growth(device, 100)[1])"
+    code = "from tests.jit.leaks import *; print(*growth(frame, 300, 10), *growth(device, 100, 10))"
     found = [int(word) for word in printed_by(code)]
     assert max(found[0::3]) < 1024  # KiB, where one frame's target and texture take 150
     assert found[1::3] == found[2::3] == [0, 0]
@@ -26,6 +26,6 @@ def test_machine_code_that_is_dropped_is_freed():
     code = """
 from softrhi.jit.routines import generate
 from tests.jit.leaks import growth
-print(growth(lambda number: generate("one", 1, lambda word: word + 1), 1500)[1].kibibytes)
+print(growth(lambda number: generate("one", 1, lambda word: word + 1), 1500).kibibytes)
 """
     assert int(*printed_by(code)) < 4096  # one linker would keep 13,000

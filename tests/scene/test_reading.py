@@ -238,3 +238,10 @@ def test_ply_strips_keep_their_winding_across_breaks_and_joins(tmp_path):
 def test_a_text_ply_with_more_values_than_its_header_lists_is_refused(tmp_path):
     with pytest.raises(rhi.ParseError, match="values are left over"):
         load(write(tmp_path / "a.ply", PLY_VERTICES + ZIGZAG.replace(" 0\n", " 0 255\n")))
+
+
+def test_a_sixteen_bit_grey_map_is_scaled_and_not_clipped(tmp_path):
+    write(tmp_path / "t.pgm", b"P5 2 1 65535\n\x40\x40\xff\xff")
+    write(tmp_path / "m.mtl", "newmtl a\nmap_Kd t.pgm")
+    _, material = part(write(tmp_path / "a.obj", TEXTURED))
+    assert material.color_map.image.pixels[0, :, 0].tolist() == [64, 255]
