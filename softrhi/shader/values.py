@@ -49,6 +49,8 @@ def scalar(part: Scalar) -> Typed:
 
 
 def zeros(of: Type) -> Typed:
+    if isinstance(of, ArrayType):
+        return Typed(of, zeros(of.element).parts * of.count)
     return Typed(of, tuple(Constant(dtype, 0) for dtype in of.dtypes))
 
 

@@ -61,7 +61,7 @@ ROUNDED = [
     "normalize(x) * length(y) + distance(x, y)",
     "reflect(x, normalize(y)) + faceForward(x, y, x.wzyx)",
     "refract(normalize(x), normalize(y), 1.2)",
-    "vec4(determinant(mat4x4(x, y, x.zxwy, y * y)), determinant(mat3x3(x.xyz, y.xyz, x.wzx)), x.xy)",
+    "vec4(determinant(mat4x4(x, y, x.zxwy, y * y)), mat3x3(x.xyz, y.xyz, x.wzx) * y.wzx)",
     "frexp(x * 99).fract + vec4f(frexp(x * 99).exp) + quantizeToF16(x * 1000)",
     "unpack4x8snorm(w) + 3 * unpack4x8unorm(w)",
     "vec4(unpack2x16snorm(w), unpack2x16unorm(w))",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 from softrhi.shader.control import Exit
 from softrhi.shader.diagnostics import Mistake, suggestion
@@ -35,11 +35,12 @@ _EXTENSIONS = {
 _NAME_POSITIONS = {"var": 2, "override": 1, "function": 1, "const": 0, "alias": 0, "struct": 0}
 
 
-class Global:
+class Global(NamedTuple):
     """What a module's `var` or `override` was declared with."""
 
-    def __init__(self, name: Node, attributes: Attributes, value: Expression | None) -> None:
-        self.name, self.attributes, self.value = name, attributes, value
+    name: Node
+    attributes: Attributes
+    value: Expression | None
 
 
 class Declarations:
@@ -85,8 +86,10 @@ class Declarations:
         if name not in self._nodes:
             if name in PREDECLARED:
                 return PREDECLARED[name]
+            if reason := lacking(name):
+                raise reason
             advice = suggestion(name[:60], [*self._nodes, *PREDECLARED])
-            raise lacking(name) or Mistake(f"`{name:.60}` is not defined{advice}")
+            raise Mistake(f"`{name:.60}` is not defined{advice}")
         if name not in self._meanings:
             node, self._meanings[name] = self._nodes[name], None
             try:

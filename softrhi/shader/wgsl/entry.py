@@ -41,7 +41,8 @@ def _reporting(source: Source) -> Iterator[None]:
 
 @lru_cache(_MODULES_IN_MEMORY)
 def _checked(source: Source) -> Declarations:
-    return Declarations(source)
+    with building("fragment"):  # Checking writes no IR, but it too has a budget.
+        return Declarations(source)
 
 
 def reflect(name: str, text: str) -> tuple[dict[str, EntryPoint], tuple[Override, ...]]:

@@ -11,7 +11,7 @@ from softrhi.shader.types import BOOLEAN, UINT, ArrayType, SamplerType, TextureT
 from softrhi.shader.wgsl import constructors, flow, memory, operators, references
 from softrhi.shader.wgsl.constructors import Inferred
 from softrhi.shader.wgsl.functions import DERIVATIVES, FUNCTIONS
-from softrhi.shader.wgsl.nodes import Expression, Phase, Variable, convert, refusal
+from softrhi.shader.wgsl.nodes import Expression, Phase, Variable, convert, refusal, spend_on
 from softrhi.shader.wgsl.predeclared import Word, instantiate
 from softrhi.shader.wgsl.scope import Function, Scope
 from softrhi.shader.wgsl.syntax import Fault, Node, at, too_deep
@@ -40,6 +40,7 @@ class Expressions:
             if self._depth > MAX_WGSL_NESTING:
                 raise too_deep()
             found = getattr(self, f"_{node.data}")(*node.children)
+            spend_on(getattr(found, "type", None))
         self._depth -= 1
         return found
 

@@ -35,7 +35,7 @@ def action(act: Callable[[Variables], object]) -> Step:
 def placed(node: Node, step: Step) -> Step:
     def run(variables: Variables) -> Exits:
         with at(node):
-            builder.spend()
+            builder.spend(1 + len(variables) // 1024)  # each step copies them
             return step(variables)
 
     return run

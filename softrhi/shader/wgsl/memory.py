@@ -18,7 +18,7 @@ from softrhi.shader.diagnostics import Mistake
 from softrhi.shader.ir import Constant, Scalar, Uniform
 from softrhi.shader.types import UINT, Numeric
 from softrhi.shader.values import Typed, cast, scalar, zeros
-from softrhi.shader.wgsl.nodes import Expression, Variable, constant
+from softrhi.shader.wgsl.nodes import Expression, Variable, constant, spend_on
 from softrhi.shader.wgsl.syntax import Source
 from softrhi.shader.wgsl.types import (
     Record,
@@ -82,7 +82,7 @@ def item(value: Typed, step: Typed) -> Typed:
     if at is not None:
         member, own = _member(of, at)
         return Typed(member, parts) if (parts := value.parts[own]) else zeros(member)
-    builder.spend(len(value.parts) // 64)
+    spend_on(of)
     found = _item_of_uniform(value, step) or access.item(value, step)
     assert isinstance(found, Typed)
     return found
@@ -102,6 +102,7 @@ def _item_of_uniform(value: Typed, step: Typed) -> Typed | None:
 def _with_item(value: Typed, steps: Sequence[Typed], new: Typed) -> Typed:
     if not steps:
         return new
+    spend_on(value.type)
     if len(steps) > 1:
         new = _with_item(item(value, steps[0]), steps[1:], new)
     if (at := _known(steps[0])) is None:
@@ -166,8 +167,8 @@ def _read(source: int | str, size: int | None, address: _Address) -> Typed:
     return Typed(of, tuple(parts))
 
 
-def _changing_memory(variable: Variable) -> str | ir.Local | None:
-    """Only what is written is kept in order by versions."""
+def _local_memory(variable: Variable) -> ir.Local | None:
+    """Where a big local array lives, if it changes and is indexed at run time."""
     if variable.is_written and variable.is_indexed and variable.space != "storage":
         own = layout(variable.type)
         return ir.Local(variable.key, own.size) if own.scalars > _MAX_SELECTED_SCALARS else None
@@ -177,7 +178,7 @@ def _changing_memory(variable: Variable) -> str | ir.Local | None:
 def _memory_of(variables: Variables, variable: Variable) -> str | ir.Local | None:
     if variable.space == "storage" and variable.key in variables:
         return str(outside(variables).values[variable].name)
-    return _changing_memory(variable)
+    return _local_memory(variable)
 
 
 def _held(variables: Variables, variable: Variable) -> Typed:
@@ -220,8 +221,8 @@ def store(variables: Variables, path: Path, value: Typed) -> None:
 
 
 def declare(variable: Variable, variables: Variables, value: Typed | None = None) -> None:
-    memory = _changing_memory(variable)
-    if not isinstance(memory, ir.Local):
+    spend_on(variable.type)
+    if not (memory := _local_memory(variable)):
         variables[variable.key] = value or zeros(variable.type)
         return
     in_use = outside(variables).indexed

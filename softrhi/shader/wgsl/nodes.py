@@ -21,7 +21,7 @@ from softrhi.shader import builder
 from softrhi.shader.control import Variables
 from softrhi.shader.diagnostics import Mistake
 from softrhi.shader.ir import Constant
-from softrhi.shader.types import Numeric
+from softrhi.shader.types import ArrayType, Numeric
 from softrhi.shader.values import Typed
 from softrhi.shader.wgsl.types import (
     ABSTRACT_INT,
@@ -30,11 +30,13 @@ from softrhi.shader.wgsl.types import (
     concrete,
     converts,
     item_type,
+    layout,
     spell,
 )
 
 Function = Callable[..., Any]
 
+_SCALARS_IN_AN_OPERATION = 48
 _RANGES = {I32: (-(2**31), 2**31), U32: (0, 2**32), ABSTRACT_INT: (-(2**63), 2**63)}
 
 
@@ -80,6 +82,12 @@ class Expression:
     root: Variable | None = None  # what a pointer, a reference or a texture comes from
 
 
+def spend_on(of: Type) -> None:
+    """Copying a big value writes no IR but takes time, so it counts towards the shader's size."""
+    if isinstance(of, ArrayType | Record):
+        builder.spend(layout(of).scalars // _SCALARS_IN_AN_OPERATION)
+
+
 def evaluate(expression: Expression, variables: Variables) -> Any:
     """Write the IR. First operands are followed in a loop, so a long sum needs no deep stack."""
     spine = [expression]
@@ -88,6 +96,7 @@ def evaluate(expression: Expression, variables: Variables) -> Any:
     builder.spend(len(spine) // 2)
     values: list[Any] = []
     for node in reversed(spine):
+        spend_on(node.type)
         for operand in node.operands[1:]:
             values.append(evaluate(operand, variables))
         if node.takes_variables:

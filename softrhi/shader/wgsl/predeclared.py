@@ -1,5 +1,6 @@
 """The names that every module starts with, and the types that templates make."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -48,24 +49,21 @@ PREDECLARED: dict[str, Any] = {
 }
 
 _LACKING = {
-    ("f16", *(f"{name}h" for name in _GENERIC)): NO_F16,
-    ("f64", "i64", "u64"): "softrhi has no 64-bit numbers",
-    ("atomic",): "softrhi has no atomic operations",
-    ("subgroup", "quad"): "softrhi has no subgroup operations",
-    ("workgroup", "storageBarrier", "textureBarrier"): NO_COMPUTE,
-    (
-        "texture_storage_",
-        "textureStore",
-    ): "softrhi has no storage textures; draw into a target",
-    ("texture_external",): "softrhi has no external textures; use texture_2d<f32>",
-    ("binding_array",): "softrhi has no binding arrays",
+    r"f16|(vec.|mat.x.)h": NO_F16,
+    r"[fiu]64": "softrhi has no 64-bit numbers",
+    r"atomic[A-Z]\w+": "softrhi has no atomic operations",
+    r"subgroup[A-Z]\w+|quad(Broadcast|Swap\w+)": "softrhi has no subgroup operations",
+    r"(workgroup|storage|texture)Barrier|workgroupUniformLoad": NO_COMPUTE,
+    r"texture_storage_\w+|textureStore": "softrhi has no storage textures; draw into a target",
+    r"texture_external": "softrhi has no external textures; use texture_2d<f32>",
+    r"binding_array": "softrhi has no binding arrays",
 }
 
 
 def lacking(name: str) -> Unsupported | None:
     """Why a name that WGSL has is missing here."""
-    found = (why for starts, why in _LACKING.items() if name.startswith(starts))
-    return next((Unsupported(f"`{name}`: {why}") for why in found), None)
+    found = (why for pattern, why in _LACKING.items() if re.fullmatch(pattern, name))
+    return next((Unsupported(f"`{name:.60}`: {why}") for why in found), None)
 
 
 def check_size(of: Type) -> Type:

@@ -20,7 +20,7 @@ from softrhi.shader.wgsl.nodes import (
     is_integer,
 )
 from softrhi.shader.wgsl.predeclared import Word
-from softrhi.shader.wgsl.scope import Scope
+from softrhi.shader.wgsl.scope import Function, Scope
 from softrhi.shader.wgsl.syntax import Fault, Node, at
 from softrhi.shader.wgsl.types import ABSTRACT_INT, Type, common, concrete, is_data, spell
 
@@ -126,12 +126,8 @@ class Statements(Expressions):
     def _target(self, node: Node) -> Expression:
         target = self.reference(node)
         if not references.is_reference(target):
-            is_swizzle = node.data == "field" and not target.takes_variables and target.operands[:1]
-            advice = (
-                "; write one component at a time"
-                if is_swizzle and len(target.operands) == 1
-                else ""
-            )
+            is_swizzle = node.data == "field" and len(target.operands) == 1
+            advice = "; write one component at a time" * is_swizzle
             raise Mistake(f"only a `var` or a part of one can be assigned to{advice}")
         if not target.type.is_writable:
             raise Mistake(f"this {target.type.space} variable is read-only")
@@ -173,7 +169,7 @@ class Statements(Expressions):
 
     def _call_statement(self, node: Node) -> Statement:
         call, callee = self.meaning(node), self.scope.find(name := node.children[0].children[0])
-        if "must_use" in getattr(callee, "attributes", ()) and hasattr(callee, "usage"):
+        if isinstance(callee, Function) and "must_use" in callee.attributes:
             raise Mistake(f"the result of `{name}` must be used")
         return _running(call)
 
@@ -260,8 +256,6 @@ class Statements(Expressions):
         steps, changed = (turn.step, continuing.step), self.usage.writes[writes:]
         exits = (turn.exits | continuing.exits) - {Exit.NEXT, Exit.CONTINUE}
         exits |= _NEXT if test else frozenset()
-        if not exits:
-            raise Mistake("this loop never ends")
         loop = flow.Loop(keyword, condition, *steps, declared, changed, weight)
         return Statement(loop, _after_breaks(exits))
 

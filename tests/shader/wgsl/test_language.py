@@ -152,9 +152,10 @@ def test_linear_varyings_ignore_w_wherever_they_are_sampled(sampling):
     assert (edge, inside) == pytest.approx(expected[sampling], abs=1e-5)
 
 
-def test_an_endless_loop_is_stopped_and_named():
+@pytest.mark.parametrize("body", ["while at.x > 0 { }\nreturn at;", "loop { }"])
+def test_an_endless_loop_is_stopped_and_named(body):
     with pytest.raises(rhi.ShaderError, match=r"line 4, column 5: this loop ran past"):
-        run("while at.x > 0 { }\nreturn at;")
+        run(body)
 
 
 def test_one_text_without_a_fragment_shader_draws_only_depth():

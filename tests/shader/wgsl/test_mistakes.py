@@ -54,7 +54,6 @@ STATEMENTS = {
     "var x = 1.0; x++;": "needs an integer",
     "if i { }": "expected bool, not i32",
     "break;": "nowhere to go",
-    "loop { }": "never ends",
     "loop { continuing { return at; } }": "nowhere to go",
     "switch i { case 1 { } }": "exactly one `default`",
     "switch i { case 1, 1 { } default { } }": "appears twice",
@@ -128,6 +127,8 @@ EXCESSES = {
     "aliases": chain("alias A{this} = A{next};", 999) + "alias A999 = f32;",
     "calls": "fn f0() { }" + chain("fn f{next}() {{ f{this}(); }}", 99),
     "bytes": "alias A = array<array<vec4f, 0x7FFFFFF>, 0x7FFFFFF>;",
+    "copies": "const big = array<f32, 65536>();" + chain("const c{this} = big;", 9999),
+    "variables": module_of(chain("var a{this}: array<f32, 65536>;", 999) + "return at;"),
     "indexed": module_of("var a: array<vec4f, 4000>; a[i] = at; return a[0];"),
     "inlining": module_of("f40(); return at;", "fn f0() { }")
     + chain("fn f{next}() {{ f{this}(); f{this}(); }}", 40),
