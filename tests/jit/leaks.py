@@ -1,6 +1,6 @@
 """What repeating things leaves behind: `python -m tests.jit.leaks [SCALE]`.
 
-Each trial is measured after a run-up that fills the caches, which are bounded.
+Each trial is measured after a run-up that fills the bounded caches and reaches the second tier.
 """
 
 import gc
@@ -60,7 +60,7 @@ def held():
     return np.array([process.memory_info().rss >> 10, process.num_threads(), process.num_fds()])
 
 
-def growth(step, count, run_up=300):
+def growth(step, count, run_up=600):
     for number in range(run_up):
         step(number)
     before = held()

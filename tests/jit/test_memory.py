@@ -26,6 +26,6 @@ def test_machine_code_that_is_dropped_is_freed():
     code = """
 from softrhi.jit.routines import generate
 from tests.jit.leaks import growth
-print(growth(lambda number: generate("one", 1, lambda word: word + 1), 1500).kibibytes)
+print(growth(lambda number: generate("one", 1, lambda word: word + 1), 1500, 300).kibibytes)
 """
     assert int(*printed_by(code)) < 4096  # one linker would keep 13,000

@@ -99,6 +99,33 @@ print(*digests_everywhere(lambda: their_sum(10**7)))
     assert [word for word in under(layer, code) if len(word) == 64] == [expected] * 27
 
 
+def beside_their_pool(number):
+    exec(THEIR_POOL, {})
+    return on_shared_device(number)
+
+
+@pytest.mark.skipif("SOFTRHI_CLUSTERS" not in os.environ, reason="slow; set SOFTRHI_CLUSTERS=1")
+@pytest.mark.parametrize("layer", ["workqueue", "omp", "tbb"])
+def test_dask_and_xdist_workers_under_each_numba_layer(expected, layer, tmp_path):
+    (tests := tmp_path / "test_frames.py").write_text(f"""
+import pytest
+from tests.jit.test_processes import beside_their_pool
+
+@pytest.mark.parametrize("number", range(6))
+def test_frame(number):
+    assert beside_their_pool(number) == {expected!r}
+""")
+    code = f"""
+import pytest
+from tests.jit.test_processes import beside_their_pool
+from tests.scene.workers import dask_cluster
+with dask_cluster() as cluster, cluster.get_client() as client:
+    print(*client.gather(client.map(beside_their_pool, range(6))))
+exit(pytest.main(["-q", "-n2", "-c", "pyproject.toml", {str(tests)!r}]))
+"""
+    assert under(layer, code)[:6] == [expected] * 6
+
+
 def test_a_cold_start_in_several_threads_with_numba_set_for_debugging(expected, tmp_path):
     code = """
 with ThreadPoolExecutor(4) as threads:
