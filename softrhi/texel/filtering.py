@@ -187,20 +187,37 @@ def _bilinear_bytes(stacked: Words, channels: int, across: Value, down: Value) -
 
 
 def _bilinear_codes(stacked: Words, channels: int, across: Value, down: Value) -> Color:
-    """The same in 8 bits, as llvmpipe does: each row is rounded to a code, and then the result."""
+    """The same in 8 bits, as llvmpipe does it: along each axis, `mix_codes`."""
     right = (across << 16 | across).view(U16)
-    rows = down << 16 | STEPS - down
+    shares = down << 16 | STEPS - down
 
-    def rounded(steps: Value) -> Value:
-        return steps + STEPS // 2 >> FRACTION_BITS
+    def rounded(steps: Value, start: Value, fraction: Value) -> Value:
+        goes_down = select(fraction == STEPS // 2, ~(steps >> FRACTION_BITS ^ start) & 1, 0)
+        return steps + STEPS // 2 - goes_down >> FRACTION_BITS
 
-    return [
-        from_code(rounded(_dot(rounded(first * (STEPS - right) + second * right), rows)).to(F32))
-        for first, second in _columns(stacked, channels)
-    ]
+    def filtered(first: Value, second: Value) -> Value:
+        rows = rounded(first * (STEPS - right) + second * right, first, right)
+        return _from_code(rounded(_dot(rows, shares), rows.view(I32), down).to(F32))
+
+    return [filtered(*columns) for columns in _columns(stacked, channels)]
 
 
-def from_code(code: Value) -> Value:
+def mix_codes(start: Color, end: Color, weight: Value) -> Color:
+    """Move by a whole number of 8-bit codes.
+
+    Ties go up, as in the llvmpipe that made most golden images. But halfway between two texels
+    every other result is a tie, and a mip chain would brighten, so there they go to an even move.
+    """
+
+    def one(*ends: Value) -> Value:
+        a, b = (intrinsic("rint", each * 255) for each in ends)
+        move = (b - a) * weight
+        return _from_code(a + select(weight == 0.5, intrinsic("rint", move), floor(move + 0.5)))
+
+    return list(map(one, start, end))
+
+
+def _from_code(code: Value) -> Value:
     return code * _UNIT * (1 / (255 * _UNIT))
 
 

@@ -8,7 +8,7 @@ The level of detail is found for each lane, and rounded to 1/256 of a level.
 """
 
 from collections.abc import Mapping, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -48,9 +48,9 @@ from softrhi.texel.filtering import (
     accumulate,
     as_weight,
     bilinear,
-    from_code,
     locate,
     mix,
+    mix_codes,
     nearest,
 )
 from softrhi.texel.layout import Level
@@ -276,9 +276,8 @@ class SampledTexture:
             z, last = places[2], level.layers - 1
             front = select(z.texel < 0, last, z.texel)
             back = select(z.texel < last, z.texel + 1, 0)
-            color = mix(format, image(front), image(back), as_weight(z.fraction))
-            if self.key.rounds and test is None:
-                color = [from_code(floor(fma(part, 255.0, 0.5 + 0.5 / STEPS))) for part in color]
+            between = mix_codes if self.key.rounds and test is None else partial(mix, format)
+            color = between(image(front), image(back), as_weight(z.fraction))
 
         stored = self._descriptor.at("border_color").cast(value_type(format))
         for outside in (place.outside for place in places):

@@ -331,3 +331,21 @@ def lines_are_rectangles(rig):
         commands.set_vertex_buffer(1, rig.buffer("VERTEX", PALETTE))
         commands.draw(3)
     return [rig.read(target)]
+
+
+@program
+def bytes_are_halved_in_eight_bits(rig):
+    code = """
+    @group(0) @binding(0) var image: texture_3d<f32>;
+    @group(0) @binding(1) var linear: sampler;
+    @fragment fn halve(@builtin(position) p: vec4f) -> @location(0) vec4f {
+        return textureSample(image, linear, vec3f(p.xy / 16, 0.5));
+    }"""
+    pipeline, target = rig.pipeline(COVER + code), rig.texture()
+    volume = rig.texture(size=(32, 32, 2), usage="TEXTURE_BINDING | COPY_DST", dimension="3d")
+    rig.write(volume, noise(2, 32, 32, 4))
+    sampler = rig.device.create_sampler(mag_filter="linear", min_filter="linear")
+    with rig.drawing([color(target.create_view())], None, pipeline) as commands:
+        commands.set_bind_group(0, rig.group(pipeline, volume.create_view(), sampler))
+        commands.draw(3)
+    return [rig.read(target)]

@@ -182,7 +182,7 @@ def test_bytes_are_filtered_in_eight_bits(rig):
     rig.write(volume, texels := noise(2, 2, 2, 4))
     sampler = rig.device.create_sampler(mag_filter="linear", min_filter="linear")
     with rig.drawing([color(target.create_view())], None, pipeline) as commands:
-        commands.set_bind_group(0, rig.group(pipeline, volume.create_view(), sampler))
+        commands.set_bind_group(0, rig.group(pipeline, volume, sampler))
         commands.draw(3)
 
     def mix(ends, weight):
