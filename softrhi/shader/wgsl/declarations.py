@@ -13,7 +13,7 @@ from softrhi.shader.wgsl.nodes import Expression, Phase, Variable, known_integer
 from softrhi.shader.wgsl.predeclared import NO_COMPUTE, PREDECLARED, check_size, lacking, pointer
 from softrhi.shader.wgsl.scope import Function, Scope
 from softrhi.shader.wgsl.statements import Statements
-from softrhi.shader.wgsl.syntax import Fault, Node, Source, Unsupported, at, parse
+from softrhi.shader.wgsl.syntax import Fault, Node, Source, Unsupported, at, first_token, parse
 from softrhi.shader.wgsl.types import Attributes, Type, is_data, layout, record, spell
 
 STAGES = ("vertex", "fragment", "compute")
@@ -122,7 +122,7 @@ class _Declaration(Statements):
                 if name in _NUMBERED:
                     found[str(name)] = (known_integer(self.value(given[0]), f"@{name}"),)
                 else:
-                    found[str(name)] = tuple(str(each.children[0]) for each in given)
+                    found[str(name)] = tuple(str(first_token(each)) for each in given)
         return found
 
     def _declare_const(self, _: Node, annotation: Node, node: Node) -> Expression:
@@ -190,6 +190,8 @@ class _Declaration(Statements):
         self, attributes: Node, name: Node, declared: Node, result: Node, body: Node
     ) -> Function:
         own = self._attributes(attributes, (*STAGES, "workgroup_size", "must_use"))
+        if len(own.keys() & set(STAGES)) > 1:
+            raise Mistake("a function can be the entry point of only one stage")
         io, self.scope.prefix = _IO if own.keys() & set(STAGES) else (), str(name)
         parameters = {}
         for given, parameter, annotation in (each.children for each in declared.children):

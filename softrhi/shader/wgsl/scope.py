@@ -44,7 +44,9 @@ class Scope:
     """The names inside one declaration. `outer` finds those of the module and the language."""
 
     def __init__(self, outer: Callable[[Node], Any]) -> None:
-        self._outer, self._declared = outer, 0
+        self._outer = outer
+        self._skipped: set[Variable] = set()
+        self._order: list[Variable] = []
         self._names: ChainMap[str, Any] = ChainMap()
         self.usage = Usage()
         self.prefix = ""
@@ -52,6 +54,8 @@ class Scope:
     def find(self, name: Node) -> Any:
         for names in self._names.maps:
             if name in names:
+                if isinstance(names[name], Variable) and names[name] in self._skipped:
+                    raise Mistake(f"a `continue` skips the declaration of `{name}`")
                 return names[name]
         return self._outer(name)
 
@@ -63,8 +67,16 @@ class Scope:
     def variable(self, name: str, of: Type, space: str = "") -> Variable:
         if name.startswith("__"):
             raise Mistake("a name cannot start with two underscores")
-        self._declared += 1
-        return Variable(str(name), f"{self.prefix}.{name}.{self._declared}", of, space)
+        self._order.append(Variable(str(name), f"{self.prefix}.{name}.{self.declared}", of, space))
+        return self._order[-1]
+
+    @property
+    def declared(self) -> int:
+        return len(self._order)
+
+    def skip_from(self, first: int) -> None:
+        """These variables may not exist in a loop's `continuing`."""
+        self._skipped.update(self._order[first:])
 
     def reach(self, levels: int) -> None:
         """Note that translation will go this much deeper than the current block."""
@@ -79,6 +91,5 @@ class Scope:
         self.reach(1)
         self._names = self._names.new_child()
         yield keys
-        own = self._names.maps[0].values()
-        keys.update(each.key for each in own if isinstance(each, Variable))
+        keys.update(each.key for each in self._names.maps[0].values() if isinstance(each, Variable))
         self._names = self._names.parents

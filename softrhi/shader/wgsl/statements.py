@@ -64,6 +64,7 @@ class Statements(Expressions):
         super().__init__(scope)
         self.returns: Type = None
         self._jumps = {Exit.RETURN}  # those that have somewhere to go
+        self._continues: list[int] = []  # of this loop: how many variables came before each
 
     def statement(self, node: Node) -> Statement:
         with at(node):
@@ -184,6 +185,7 @@ class Statements(Expressions):
         return self._jump(keyword, Exit.BREAK)
 
     def _continue(self, keyword: Node) -> Statement:
+        self._continues.append(self.scope.declared)
         return self._jump(keyword, Exit.CONTINUE)
 
     def _return(self, keyword: Node, node: Node) -> Statement:
@@ -248,9 +250,12 @@ class Statements(Expressions):
     def _repeat(self, keyword: Node, test: Node, body: Sequence[Node], last: Node) -> Statement:
         weight, writes = self.usage.weight, len(self.usage.writes)
         condition = test and self.value(test, BOOLEAN)
+        outer, self._continues = self._continues, []
         with self.scope.block() as declared:
             turn = self._with_jumps(self._jumps | {Exit.BREAK, Exit.CONTINUE}, body)
+            self.scope.skip_from(min(self._continues, default=self.scope.declared))
             continuing = self._with_jumps(set(), [last])
+        self._continues = outer
         weight = self.usage.weight - weight + 1
         self.usage.weight += weight * _ASSUMED_TURNS
         steps, changed = (turn.step, continuing.step), self.usage.writes[writes:]

@@ -60,6 +60,19 @@ def test_a_pointer_keeps_the_index_that_it_was_made_with():
     assert rows[:5] == [[1, 2, 3, 1], [1, 4, 3, 4], [1, 2, 12, 12], [8, 2, 3, 8], [1, 32, 3, 32]]
 
 
+def test_continuing_sees_what_the_body_declared_before_it_continued():
+    body = """
+    var n = 0; var total = 0;
+    loop {
+        let twice = 2 * n;
+        if n < i { continue; }
+        let late = 100; total += late;
+        continuing { total += twice; n++; break if n == 3; }
+    }
+    return vec4(f32(total));"""
+    assert [row[0] for row in run(body)[:4]] == [306, 206, 106, 6]
+
+
 def test_min_and_max_pass_over_nan():
     body = """
     let nan = bitcast<f32>(0x7FC00000 + i);

@@ -55,6 +55,7 @@ STATEMENTS = {
     "if i { }": "expected bool, not i32",
     "break;": "nowhere to go",
     "loop { continuing { return at; } }": "nowhere to go",
+    "loop { continue; let a = 1; continuing { break if a > 0; } }": "skips the declaration of `a`",
     "switch i { case 1 { } }": "exactly one `default`",
     "switch i { case 1, 1 { } default { } }": "appears twice",
     "return;": "returns vec4<f32>",
@@ -97,6 +98,7 @@ MODULES = {
     "@fragment fn f(@builtin(vertex_index) a: u32) { }": "as a fragment input",
     "@fragment fn f(@builtin(position) a: vec3f) { }": "is vec4<f32>",
     "@fragment fn f(@location(0) @interpolate(linear) a: i32) { }": "cannot have @interpolate",
+    "@fragment @vertex fn f() { }": "only one stage",
     "@fragmnt fn f() { }": "cannot go here",
 }
 
