@@ -187,32 +187,34 @@ def _bilinear_bytes(stacked: Words, channels: int, across: Value, down: Value) -
 
 
 def _bilinear_codes(stacked: Words, channels: int, across: Value, down: Value) -> Color:
-    """The same in 8 bits, as llvmpipe does it: along each axis, `mix_codes`."""
+    """The same in 8 bits, as llvmpipe does it: each row is rounded to a code, and then the result.
+
+    Ties go up, as in the llvmpipe that made most golden images. But at the centre of four texels
+    every other result is a tie, and a mip chain would brighten. There they go to an even distance
+    from the first texel, as they do everywhere in newer versions.
+    """
     right = (across << 16 | across).view(U16)
     shares = down << 16 | STEPS - down
+    is_centre = ((across == STEPS // 2) & (down == STEPS // 2)).to(I32)
 
-    def rounded(steps: Value, start: Value, fraction: Value) -> Value:
-        goes_down = select(fraction == STEPS // 2, ~(steps >> FRACTION_BITS ^ start) & 1, 0)
+    def rounded(steps: Value, start: Value, to_even: Value) -> Value:
+        goes_down = ~(steps >> FRACTION_BITS ^ start) & to_even
         return steps + STEPS // 2 - goes_down >> FRACTION_BITS
 
     def filtered(first: Value, second: Value) -> Value:
-        rows = rounded(first * (STEPS - right) + second * right, first, right)
-        return _from_code(rounded(_dot(rows, shares), rows.view(I32), down).to(F32))
+        both = (is_centre << 16 | is_centre).view(U16)
+        rows = rounded(first * (STEPS - right) + second * right, first, both)
+        return _from_code(rounded(_dot(rows, shares), rows.view(I32), is_centre).to(F32))
 
     return [filtered(*columns) for columns in _columns(stacked, channels)]
 
 
 def mix_codes(start: Color, end: Color, weight: Value) -> Color:
-    """Move by a whole number of 8-bit codes.
-
-    Ties go up, as in the llvmpipe that made most golden images. But halfway between two texels
-    every other result is a tie, and a mip chain would brighten, so there they go to an even move.
-    """
+    """Move by a whole number of 8-bit codes."""
 
     def one(*ends: Value) -> Value:
         a, b = (intrinsic("rint", each * 255) for each in ends)
-        move = (b - a) * weight
-        return _from_code(a + select(weight == 0.5, intrinsic("rint", move), floor(move + 0.5)))
+        return _from_code(a + intrinsic("rint", (b - a) * weight))
 
     return list(map(one, start, end))
 

@@ -190,4 +190,4 @@ def test_bytes_are_filtered_in_eight_bits(rig):
 
     across = np.clip((np.arange(SIZE) + 0.5) / 8 - 0.5, 0, 1)[:, None]
     slices = [mix([mix(row, across) for row in image], across[:, None]) for image in texels]
-    assert (rig.read(target) == mix(slices, 0.375)).all()
+    assert (rig.read(target) == slices[0] + np.rint((slices[1] - slices[0]) * 0.375)).all()
