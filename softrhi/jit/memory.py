@@ -124,9 +124,12 @@ class Pointer:
         body.call(function, [self._ir(body), word(0), word(3), word(1)])
 
     def fetch_add(self, amount: Operand) -> Value:
-        """Add atomically, and give the value from before."""
+        return self.fetch_update("add", amount)
+
+    def fetch_update(self, operation: str, amount: Operand) -> Value:
+        """Apply one of LLVM's atomic operations, and give the value from before."""
         body = emitter().body
-        before = body.atomic_rmw("add", self._ir(body), lift(amount, self.dtype).ir, "acq_rel")
+        before = body.atomic_rmw(operation, self._ir(body), lift(amount, self.dtype).ir, "acq_rel")
         return Value(before, self.dtype)
 
     def gather(self, indices: Value) -> Value:

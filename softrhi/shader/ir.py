@@ -123,10 +123,14 @@ class Load:
 
 @dataclass(frozen=True)
 class Store:
-    """Takes a version, a word and the values, and gives the next version."""
+    """Takes a version, a word and the values, and gives the next version.
+
+    With an `atomic` operation it updates one word of a buffer, and also gives the old value.
+    """
 
     memory: str | Local
     offsets: tuple[int, ...]
+    atomic: str = ""
     cost = 20
 
 

@@ -80,6 +80,14 @@ def _from_word(word: Value, dtype: DType) -> Value:
     return word != 0 if dtype == BOOL else word.view(dtype)
 
 
+def _reads_by_lane(operation: ir.Operation) -> bool:
+    if isinstance(operation, ir.Store):
+        return bool(operation.atomic)
+    if isinstance(operation, ir.TextureCall):
+        return operation.reads_texels
+    return isinstance(operation, ir.Load)
+
+
 def _varying(body: ir.Region, known: dict[ir.Scalar, Value]) -> set[ir.Scalar]:
     """The scalars that may differ between lanes."""
     sources = [scalar for scalar, value in known.items() if value.lanes > 1]
@@ -89,7 +97,7 @@ def _varying(body: ir.Region, known: dict[ir.Scalar, Value]) -> set[ir.Scalar]:
         match instruction:
             case ir.Apply(operation):
                 results = list(instruction.results.values())
-                if isinstance(operation, ir.Load) or getattr(operation, "reads_texels", False):
+                if _reads_by_lane(operation):
                     sources += results
             case ir.If():
                 results = instruction.results
@@ -211,8 +219,7 @@ class _Lowering:
                     at: _from_word(w, dtypes[at]) for at, w in zip(results, found, strict=True)
                 }
             case ir.Store() as store:
-                self.store(store, operands[1], operands[2:], mask)
-                given = [constant(0, U32)]
+                given = [constant(0, U32), *self.store(store, operands[1], operands[2:], mask)]
             case ir.BufferLength(name):
                 given = [self.environment.buffer(self.resources[name])[1]]
             case ir.TextureCall() as call:
@@ -229,11 +236,17 @@ class _Lowering:
             return self.local(source)
         return stores.Words(*self.environment.buffer(self.resources[source]))
 
-    def store(self, store: ir.Store, word: Value, values: Sequence[Value], mask: Value) -> None:
+    def store(
+        self, store: ir.Store, word: Value, values: Sequence[Value], mask: Value
+    ) -> list[Value]:
         if isinstance(store.memory, str):  # helper and discarded lanes must leave no trace
             mask = mask & self.environment.covered & (self.alive.value if self.alive else True)
         bits = [value.to(U32) if value.dtype == BOOL else value.view(U32) for value in values]
-        self.words(store.memory).store(word, store.offsets, bits, mask)
+        words = self.words(store.memory)
+        if store.atomic:
+            return [words.update(store.atomic, word, bits[0], mask).view(values[0].dtype)]
+        words.store(word, store.offsets, bits, mask)
+        return []
 
     def read(self, read: ir.Read, index: Value, wanted: Sequence[int]) -> dict[int, Value]:
         count = constant(read.count or 0, I32)

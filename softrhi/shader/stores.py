@@ -1,6 +1,7 @@
 """Memory that a shader changes. An access that would pass the end gives zeros, or is dropped."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from softrhi.jit import flow, memory
 from softrhi.jit.lanes import I32, LANES, U32, Value, bitmask, constant, lane_index, maximum, select
@@ -30,14 +31,30 @@ class Words:
         self, word: Value, offsets: Sequence[int], values: Sequence[Value], mask: Value
     ) -> None:
         """A lane at a time, so that the last one wins on every CPU."""
+        with self._each_lane(word, offsets, values, mask) as (target, cells, _):
+            for offset, cell in zip(offsets, cells, strict=True):
+                target[offset * self.pitch] = cell[0]
+
+    def update(self, operation: str, word: Value, value: Value, mask: Value) -> Value:
+        """Atomically. Gives the old words, or zeros."""
+        old = memory.stack_array(U32, LANES)
+        old.store(constant(0, U32).splat())
+        with self._each_lane(word, [0], [value], mask) as (target, (cell,), lane):
+            old[lane] = target.fetch_update(operation, cell[0])
+        return old.load()
+
+    @contextmanager
+    def _each_lane(
+        self, word: Value, offsets: Sequence[int], values: Sequence[Value], mask: Value
+    ) -> Iterator[tuple[Pointer, list[Pointer], Value]]:
+        """Run the block with a lane's word, its values and its number."""
         columns = [self._place(word).view(U32), *(value.splat() for value in values)]
         table = memory.stack_array(U32, LANES * len(columns))
         for number, column in enumerate(columns):
             (table + number * LANES).store(column)
         with flow.each_set_bit(bitmask(mask & self._within(word, offsets))) as lane:
-            target = self._start + table[lane]
-            for number, offset in enumerate(offsets, 1):
-                target[offset * self.pitch] = (table + number * LANES)[lane]
+            place, *cells = (table + lane + number * LANES for number in range(len(columns)))
+            yield self._start + place[0], cells, lane
 
 
 class LocalWords(Words):

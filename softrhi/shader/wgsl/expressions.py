@@ -150,6 +150,11 @@ class Expressions:
             self.usage.calls += 1
             self.usage.weight += 30
             return result
+        if name in references.ATOMICS:
+            result = references.atomic(name, arguments)
+            self.usage.writes += filter(None, [arguments[0].root] * (name != "atomicLoad"))
+            self.usage.calls += 1
+            return result
         match name, [each.type for each in arguments]:
             case "arrayLength", [Pointer(target=ArrayType(count=0))]:
                 return Expression(UINT, memory.array_length, arguments, takes_variables=True)

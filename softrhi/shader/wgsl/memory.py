@@ -220,6 +220,18 @@ def store(variables: Variables, path: Path, value: Typed) -> None:
         variables[variable.key] = _with_item(old, steps, value)
 
 
+def update_atomically(operation: str, variables: Variables, path: Path, value: Typed) -> Typed:
+    """Gives the old value."""
+    variable, *steps = path
+    buffer, dtype = _memory_of(variables, variable), value.parts[0].dtype
+    assert buffer is not None
+    operation = f"u{operation}" if dtype == U32 and operation in ("min", "max") else operation
+    operands = [*_held(variables, variable).parts, _locate(variable.type, steps).at(), *value.parts]
+    version, old = builder.apply(ir.Store(buffer, (0,), operation), operands, [U32, dtype])
+    variables[variable.key] = scalar(version)
+    return scalar(old)
+
+
 def declare(variable: Variable, variables: Variables, value: Typed | None = None) -> None:
     spend_on(variable.type)
     if not (memory := _local_memory(variable)):

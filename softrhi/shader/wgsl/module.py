@@ -92,8 +92,9 @@ class ShaderModule:
     ) -> Shader:
         """One stage. `entry_point` is needed only if the module has several of that stage.
 
-        `constants` sets overrides, by name or by id. `targets` gives the location that each colour
-        target takes, or None to leave it alone. `prefix` goes before its names in `uniforms`.
+        `constants` sets overrides, by id if they have one, or by name. `targets` gives the location
+        that each colour target takes, or None to leave it alone. `prefix` goes before the stage's
+        names in `uniforms`.
         """
         name = self._find(stage, entry_point)
         if not isinstance(prefix, str) or not isinstance(targets, list | tuple | range | None):
@@ -123,15 +124,19 @@ class ShaderModule:
         )
 
     def _values(self, constants: object) -> tuple[tuple[str, float], ...]:
-        """By the overrides' names."""
+        """By the overrides' names. As in WebGPU, one that has an id goes only by that."""
         if not isinstance(constants, Mapping | None):
             raise ArgumentTypeError(f"shader: constants must be a dict, not {constants!r:.60}")
-        names = {str(key): o.name for o in self._overrides for key in o[:2] if key is not None}
+        names = {
+            each.name if each.id is None else str(each.id): each.name for each in self._overrides
+        }
         values = {}
         for key, value in (constants or {}).items():
             if str(key) not in names:
-                advice = suggestion(str(key), names)
-                raise ValidationError(f"shader: {self._name} has no override `{key}`{advice}")
+                advice = "; give it by its @id" * (key in names.values()) or suggestion(
+                    str(key), names
+                )
+                raise ValidationError(f"shader: {self._name} has no constant `{key}`{advice}")
             if not isinstance(value, int | float | np.integer | np.floating | np.bool_):
                 raise ArgumentTypeError(f"shader: `{key}` must be a number, not {value!r:.60}")
             number = value.item() if isinstance(value, np.generic) else value

@@ -13,6 +13,7 @@ from softrhi.shader.types import ArrayType, Numeric, SamplerType
 from softrhi.shader.wgsl.constructors import NO_F16, Inferred
 from softrhi.shader.wgsl.functions import FUNCTIONS
 from softrhi.shader.wgsl.nodes import Expression, Phase, known_integer
+from softrhi.shader.wgsl.references import ATOMICS
 from softrhi.shader.wgsl.syntax import Unsupported, too_deep
 from softrhi.shader.wgsl.textures import TEXTURE_FUNCTIONS, TEXTURE_TYPES
 from softrhi.shader.wgsl.types import SCALARS, Pointer, Type, is_data, layout, spell
@@ -31,7 +32,7 @@ class Word:
 
 _SHAPES: list[tuple[int, ...]] = [(2,), (3,), (4,), *product((2, 3, 4), repeat=2)]
 _GENERIC = {f"{'mat' if s[1:] else 'vec'}{'x'.join(map(str, s))}": s for s in _SHAPES}
-_WORDS = [*FUNCTIONS, *TEXTURE_FUNCTIONS, *SPACES, *ACCESS_MODES]
+_WORDS = [*FUNCTIONS, *ATOMICS, *TEXTURE_FUNCTIONS, *SPACES, *ACCESS_MODES]
 _WORDS += ["arrayLength", "bitcast", "ptr", "atomic"]
 
 PREDECLARED: dict[str, Any] = {
@@ -51,7 +52,7 @@ PREDECLARED: dict[str, Any] = {
 _LACKING = {
     r"f16|(vec.|mat.x.)h": NO_F16,
     r"[fiu]64": "softrhi has no 64-bit numbers",
-    r"atomic[A-Z]\w+": "softrhi has no atomic operations",
+    r"atomicCompareExchangeWeak": "softrhi has the other atomic operations, but not this one",
     r"subgroup[A-Z]\w+|quad(Broadcast|Swap\w+)": "softrhi has no subgroup operations",
     r"(workgroup|storage|texture)Barrier|workgroupUniformLoad": NO_COMPUTE,
     r"texture_storage_\w+|textureStore": "softrhi has no storage textures; draw into a target",
@@ -95,7 +96,7 @@ def instantiate(name: str, generic: object, arguments: Sequence[Any]) -> Type:
         case Word("ptr"), [space, target, *access] if is_data(target):
             return pointer([space, *access], target)
         case Word("atomic"), [Numeric(dtype, ()) as plain] if dtype.kind in "iu":
-            return plain  # so that the rest of its buffer can be read
+            return plain  # so plain loads and stores reach it too
         case Word(), [Numeric(dtype, ())] if name in TEXTURE_TYPES and dtype != BOOL:
             return replace(TEXTURE_TYPES[name], dtype=dtype)
     raise Mistake(f"`{name}` does not take these template arguments")

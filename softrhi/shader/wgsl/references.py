@@ -1,6 +1,8 @@
 """Checking what leads into a variable or a value: names, `&`, `*`, members, swizzles and items."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from softrhi.shader import access
@@ -10,13 +12,25 @@ from softrhi.shader.wgsl import memory
 from softrhi.shader.wgsl.constructors import check_value_type
 from softrhi.shader.wgsl.nodes import (
     Expression,
+    Function,
     Phase,
     Variable,
     convert,
     is_integer,
     operation,
+    refusal,
 )
 from softrhi.shader.wgsl.types import Pointer, Record, Type, concrete, item_count, item_type, spell
+
+ATOMICS: dict[str, Function] = {
+    "atomicLoad": memory.load,
+    "atomicStore": memory.store,
+    "atomicExchange": partial(memory.update_atomically, "xchg"),
+    **{
+        f"atomic{name}": partial(memory.update_atomically, name.lower())
+        for name in ("Add", "Sub", "Min", "Max", "And", "Or", "Xor")
+    },
+}
 
 
 def named(variable: Variable) -> Expression:
@@ -72,6 +86,16 @@ def _part(owner: Expression, of: Type, index: Expression) -> Expression:
         reference = replace(owner.type, target=of, is_reference=True)
         return Expression(reference, extend, [owner, index], root=owner.root)
     return operation(of, [owner, index], memory.item, lambda whole, at: whole[at])
+
+
+def atomic(name: str, arguments: Sequence[Expression]) -> Expression:
+    count = 1 if name == "atomicLoad" else 2
+    match [each.type for each in arguments]:
+        case [Pointer("storage", of, True), *_] if is_integer(of) and len(arguments) == count:
+            operands = [arguments[0], *(convert(each, of) for each in arguments[1:])]
+            result = None if name == "atomicStore" else of
+            return Expression(result, ATOMICS[name], operands, takes_variables=True)
+    raise refusal(f"apply `{name}` to", arguments)
 
 
 def _whole(owner: Expression) -> Type:

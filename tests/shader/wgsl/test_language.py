@@ -110,6 +110,7 @@ def test_overrides_take_their_defaults_or_the_pipelines_constants():
         ({}, "`scale` has no default"),
         ({"scal": 1}, "did you mean `scale`"),
         ({"scale": 1, "7": -1}, "u32 cannot hold -1"),
+        ({"scale": 1, "steps": 1}, "by its @id"),
         ({"scale": np.nan}, "finite"),
         ({"scale": "1"}, "must be a number"),
     ]:

@@ -60,6 +60,7 @@ STATEMENTS = {
     "switch i { case 1, 1 { } default { } }": "appears twice",
     "return;": "returns vec4<f32>",
     "main(at);": "depends on itself",
+    "var n = 0; atomicAdd(&n, 1);": "cannot apply `atomicAdd` to ptr<function, i32>",
     "let a = 1h;": "no f16",
     "let a = subgroupAdd(i);": "no subgroup operations",
 }
@@ -84,7 +85,7 @@ MODULES = {
     "@group(0) @binding(0) var<storage> s: f32; fn f() { s = 1; }": "read-only",
     "@group(0) @binding(0) var t: texture_2d<f32>; fn f() { textureLoad(t, vec2(0)); }": "cannot",
     "@group(0) @binding(0) var<storage, read_write> n: atomic<u32>;"
-    "@fragment fn f() { atomicAdd(&n, 1); }": "no atomic operations",
+    "@fragment fn f() { atomicCompareExchangeWeak(&n, 0, 1); }": "but not this one",
     "@group(0) @binding(0) var<storage, read_write> n: u32;"
     "@vertex fn f() -> @builtin(position) vec4f { n = 1; return vec4f(); }": "cannot write",
     "@group(0) @binding(0) var<uniform> a: f32; @group(0) @binding(0) var<uniform> b: f32;"

@@ -5,7 +5,7 @@ import pytest
 
 import softrhi as rhi
 from softrhi.shader import ir
-from tests.shader.wgsl.rig import DEVICE, WIDTH, draw, module_of, run
+from tests.shader.wgsl.rig import COVER, DEVICE, WIDTH, draw, module_of, run
 
 # The spec's own example of layout, with its offsets.
 LAYOUT = """
@@ -92,6 +92,25 @@ def test_only_surviving_fragments_store_and_only_inside_the_view():
     ]
     with pytest.raises(rhi.ArgumentTypeError, match="must be a raw buffer"):
         draw(source, out=bytes(64))
+
+
+def test_atomics_count_every_fragment_once_on_any_thread():
+    source = """
+    struct Totals { count: atomic<u32>, most: atomic<u32>, least: atomic<i32>, bits: atomic<u32> }
+    @group(0) @binding(0) var<storage, read_write> totals: Totals;
+    @fragment fn main(@builtin(position) at: vec4f) -> @location(0) u32 {
+        atomicMax(&totals.most, u32(at.x) << 24);
+        atomicMin(&totals.least, -i32(at.y));
+        if at.x < 3 { atomicOr(&totals.bits, 1u << u32(at.x)); }
+        return atomicAdd(&totals.count, 1);
+    }"""
+    device = rhi.Device(threads=2)
+    target, totals = device.create_render_target(201, 151, "r32uint"), device.create_raw_buffer(16)
+    with device.render_pass([target]) as commands:
+        pipeline = device.create_pipeline(COVER, source)
+        commands.draw(pipeline, {}, count=3, uniforms={"totals": totals})
+    assert totals.read().view(np.uint32).tolist() == [201 * 151, 200 << 24, 2**32 - 150, 7]
+    assert sorted(target.read().flat) == list(range(201 * 151))
 
 
 def test_each_pixel_sorts_its_own_big_array():
