@@ -73,6 +73,8 @@ def _decode(data: bytes) -> Array | dict[str, Array]:
     with PIL.Image.open(io.BytesIO(data), formats=_PICTURE_FORMATS) as picture:
         if picture.format == "PNG" and data[_PNG_BIT_DEPTH] == 16 and picture.mode != "I;16":
             raise ValueError("Pillow drops the low bits of 16-bit colour; use an .npy file")
+        if picture.format != "MPO" and getattr(picture, "is_animated", False):
+            raise ValueError("it is an animation; compare its frames as an array")
         return from_pillow(picture)
 
 

@@ -31,12 +31,15 @@ class GoldenImage:
         __tracebackhide__ = True
         tolerance, planes = Tolerance(steps, pixels), planes_of("golden_image: the image", image)
         stem = self._next_stem(name)
+        stems = {plane: f"{stem}.{file_name(plane)}" if plane else stem for plane in planes}
         differences = []
         for plane, actual in planes.items():
             label = " ".join(filter(None, (name, plane)))
-            own_stem = f"{stem}.{file_name(plane)}" if plane else stem
-            if difference := self._check(label, own_stem, actual, tolerance):
+            if difference := self._check(label, stems[plane], actual, tolerance):
                 differences.append(difference)
+        for path in [] if "" in planes else sorted(self._folder.glob(f"{stem}.*.*")):
+            if path.suffix in files.SUFFIXES and path.stem not in stems.values():
+                differences += self._lost_plane(name or "", path)
         if differences:
             raise ImageMismatch("\n".join(map(str, differences)), differences)
 
@@ -74,12 +77,24 @@ class GoldenImage:
         self._on_write(own)
         return None
 
+    def _lost_plane(self, label: str, path: Path) -> list[Difference]:
+        """The golden at `path` is of an output that the image no longer has."""
+        if self._update:
+            path.unlink()
+            return []
+        message = f"the image has no output for {path}\nif that is right, {_HOW_TO_WRITE}"
+        return [Difference(label, message, None, _read(path))]
+
+
+def _read(path: Path) -> Image:
+    image, *_ = planes_of("the golden image", path).values()
+    return image
+
 
 def _compare_to_file(
     label: str, actual: Image, path: Path, tolerance: Tolerance
 ) -> Difference | None:
-    expected, *_ = planes_of("the golden image", path).values()
-    if difference := compare(label, actual, expected, tolerance):
+    if difference := compare(label, actual, _read(path), tolerance):
         advice = f"the golden image is {path}\nif the change is right, {_HOW_TO_WRITE}"
         return difference._replace(message=f"{difference.message}\n{advice}")
     return None

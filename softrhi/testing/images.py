@@ -27,7 +27,8 @@ class Image(NamedTuple):
     def grid(self) -> Array:
         """The pixels as (rows, columns, channels), with any layers one below another."""
         pixels = self.pixels
-        if self.format.channels == 1 if self.format else pixels.ndim <= 2:
+        has_channels = pixels.ndim == 4 or (pixels.ndim == 3 and pixels.shape[2] <= 4)
+        if not (self.format.channels > 1 if self.format else has_channels):
             pixels = pixels[..., np.newaxis]
         return pixels.reshape(-1, *pixels.shape[-2:])
 
@@ -35,7 +36,7 @@ class Image(NamedTuple):
 def planes_of(what: str, source: Any) -> dict[str, Image]:
     if isinstance(source, str | os.PathLike):
         what, source = str(source), files.read(Path(source))
-        if isinstance(source, dict) and "objects" in source:  # a saved frame, with its camera
+        if isinstance(source, dict) and _is_saved_frame(source):
             source = {name: source[name] for name in OUTPUTS if name in source}
     if isinstance(source, Frame):
         source = source.arrays
@@ -46,6 +47,11 @@ def planes_of(what: str, source: Any) -> dict[str, Image]:
         stencil = Image(source.read_stencil())
         return {"depth": image, "stencil": stencil} if image.format.depth else {"": stencil}
     return {"": image}
+
+
+def _is_saved_frame(arrays: Mapping[str, Array]) -> bool:
+    """Such a file has the camera and the objects' names beside the images."""
+    return "objects" in arrays and arrays["objects"].dtype.kind == "U"
 
 
 def _image(what: str, source: Any) -> Image:

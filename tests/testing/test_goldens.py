@@ -89,6 +89,14 @@ def test_each_plane_has_a_file(goldens):
         goldens()({"color": IMAGE, "depth": np.ones((4, 6), np.float32)})
 
 
+def test_an_output_that_is_lost_fails_until_an_update(goldens, tmp_path):
+    goldens(update=True)({"color": IMAGE, "depth": IMAGE / 2})
+    with pytest.raises(ImageMismatch, match=r"no output for .*test_it\.depth\.npy"):
+        goldens()({"color": IMAGE})
+    goldens(update=True)({"color": IMAGE})
+    assert [path.name for path in tmp_path.iterdir()] == ["test_it.color.png"]
+
+
 @pytest.mark.parametrize("image", [IMAGE, IMAGE / 2], ids=["png", "npy"])
 @pytest.mark.parametrize(
     ("spoil", "said"),

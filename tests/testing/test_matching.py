@@ -200,3 +200,21 @@ def test_a_texture_is_compared_layer_by_layer(channels):
     assert "x=5, y=1 of layer 2" in complaint(texture, layers)
     row = rhi.Device().create_texture(layers[0, 0], dimension="1d")
     assert "x=5, y=0," in complaint(row, layers[2, 1])
+
+
+def test_a_row_of_a_layer_does_not_count_as_one_pixel():
+    layers, changed = np.zeros((2, 3, 4, 6), np.uint8)
+    changed[2, 1] = 9
+    said = complaint(changed, layers, pixels=1)
+    assert "6 of 72 pixels" in said
+    assert "x=0, y=1 of layer 2" in said
+
+
+def test_no_part_of_a_file_is_left_out(tmp_path):
+    for name, value in (("a", 1), ("b", 2)):
+        np.savez(tmp_path / name, color=flat(0, "u1"), objects=flat(value, "i4"))
+    assert "objects: 24 of 24" in complaint(tmp_path / "a.npz", tmp_path / "b.npz")
+    first, second = (PIL.Image.fromarray(flat(value, "u1")) for value in (0, 9))
+    first.save(tmp_path / "clip.png", save_all=True, append_images=[second])
+    with pytest.raises(rhi.ParseError, match="animation"):
+        assert_images_match(first, tmp_path / "clip.png")
