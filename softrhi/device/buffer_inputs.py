@@ -41,6 +41,8 @@ def bind_buffer(what: str, field: Field, value: object, held: list[object]) -> b
             held.append(buffer)
             return pack_binding(buffer._address_as(what, field.dtype), len(buffer))
         value = value.view()
+    if field.is_written:
+        held.append(value._buffer._expect_stores())
     element_bytes = 4 * field.components
     if value._size >= element_bytes:
         return pack_binding(value._bound(held), value._size // element_bytes)

@@ -20,11 +20,11 @@ from softrhi.device.raw_buffer import BufferView, RawBuffer
 from softrhi.device.recording import Recording
 from softrhi.device.shader_inputs import bind_uniforms
 from softrhi.device.spans import OutOfRange, Spans, indirect_draws
-from softrhi.device.vertex_inputs import VertexInputs
+from softrhi.device.vertex_inputs import Uploaded, VertexInputs
 from softrhi.errors import ValidationError
 from softrhi.limits import MAX_ELEMENTS, MAX_SIZE
 from softrhi.pipeline.linking import pack_call
-from softrhi.state.values import flag, instance, integer, number
+from softrhi.state.values import instance, integer, number
 
 Source = ArrayLike | Buffer | BufferView
 Arrays = Mapping[str, Source]
@@ -38,7 +38,10 @@ class Commands:
 
     def __init__(self, recording: Recording) -> None:
         self._open: Recording | None = recording
-        self._last: tuple[Any, ...] = (None, None, None, 0)  # of the last usual draw
+        # Of the last usual draw: its inputs, all else that made its record, and where that is.
+        self._held: object = None
+        self._last: tuple[Any, ...] = ()
+        self._offset = 0
         self._queries: list[OcclusionQuery] = []
         self._capture: Capture | None = None
 
@@ -81,10 +84,6 @@ class Commands:
         `primitive_restart`, an index with every bit set starts a new strip.
         """
         recording = self._open or self._recording("draw")
-        # Python's small integers are singletons, and any other 0 is just checked at more length.
-        is_plain = (
-            instances is None is instance_attributes and base_vertex is _ZERO is first_instance
-        )
 
         # Programs make thousands of draws of one range of buffers in a frame. So the pipeline
         # remembers the buffers that it has checked.
@@ -101,45 +100,53 @@ class Commands:
             if known is None:
                 inputs = VertexInputs(pipeline, attributes, indices, instance_attributes)
                 known = pipeline._uploaded.remember(tokens, inputs.uploaded())
-            end, is_whole, shared, bindings, layout, has_views, _ = known
             start = index(first)  # type: ignore[arg-type]
-            length = end - start if count is None and is_whole else index(count)  # type: ignore[arg-type]
-            if not is_plain:
+            length = known.end - start if count is None and known.is_whole else index(count)  # type: ignore[arg-type]
+            # Python's small integers are singletons, and any other 0 is checked at more length.
+            if instances is None is instance_attributes and base_vertex is _ZERO is first_instance:
+                shared = known.shared
+            else:
                 shared = known.placed(instances, first_instance, base_vertex)
-            is_usual = shared and primitive_restart is False and 0 <= start <= start + length <= end
+            is_usual = (
+                shared
+                and primitive_restart is False
+                and 0 <= start <= start + length <= known.end
+                and (known is self._held or self._hold(known, [indices, *buffers], key, recording))
+            )
         except (AttributeError, TypeError, ValueError):  # the long way says what is wrong
             is_usual = False
 
         if not is_usual:
             instance("draw: pipeline", pipeline, Pipeline)
             inputs = VertexInputs(pipeline, attributes, indices, instance_attributes)
-            if not is_plain:
+            if not (
+                instances is None is instance_attributes and base_vertex is _ZERO is first_instance
+            ):
                 inputs.place(instances, first_instance, base_vertex)
-            restarts = primitive_restart is not False and flag(
-                "draw: primitive_restart", primitive_restart
-            )
-            spans = inputs.spans(first, count, restarts)
+            spans = inputs.spans(first, count, primitive_restart)
             _record(recording, pipeline, uniforms, inputs, spans)
             return
 
-        last_pipeline, last_known, last_dynamic, offset = self._last
-        if known is not last_known:
-            recording.held += buffers, indices
-            if has_views:
-                for view in (*buffers, indices):
-                    if isinstance(view, BufferView):
-                        view._bound(recording.held)
-        if (
-            pipeline._takes_uniforms
-            or pipeline is not last_pipeline
-            or known is not last_known
-            or recording.dynamic is not last_dynamic
-        ):
+        if pipeline._takes_uniforms or (pipeline, known, recording.dynamic) != self._last:
             arguments, textures = bind_uniforms(pipeline, uniforms, recording.held)
-            state = recording.state(pipeline, textures, layout)
-            offset = recording.offset_of(state + bindings + arguments, pipeline)
-            self._last = pipeline, known, recording.dynamic, offset
-        recording.calls += pack_call(offset, start, length, shared)
+            state = recording.state(pipeline, textures, known.layout)
+            self._offset = recording.offset_of(state + known.bindings + arguments, pipeline)
+            self._last = pipeline, known, recording.dynamic
+        recording.calls += pack_call(self._offset, start, length, shared)
+
+    def _hold(
+        self, known: Uploaded, sources: list[Any], tokens: list[object], recording: Recording
+    ) -> bool:
+        """False if another thread's write has moved a raw buffer since `tokens` were taken."""
+        recording.held.append(sources)
+        if known.has_views:
+            for view in sources:
+                if isinstance(view, BufferView):
+                    view._bound(recording.held)
+                    if view._token not in tokens:
+                        return False
+        self._held = known
+        return True
 
     def draw_indirect(
         self,
@@ -277,6 +284,8 @@ class CommandList:
         if kind is None:
             if self._commands._queries:
                 raise ValidationError("command_list: it cannot hold an occlusion query")
+            if recording.writes_buffers:
+                raise ValidationError("command_list: it cannot hold a draw that stores to a buffer")
             self._closed = recording
 
     def __deepcopy__(self, memo: object) -> CommandList:

@@ -116,6 +116,7 @@ class Pipeline:
         self._description, self._blend = description, blend
         self._stages = [(p, uniform_packer(p)) for p in (vertex, fragment) if p is not None]
         self._takes_uniforms = any(p.uniforms or p.resources for p, _ in self._stages)
+        self._writes_buffers = any(p.writes_buffers for p, _ in self._stages)
         self._mergers: _Memo[Merger] = _Memo(_REMEMBERED_MERGERS)  # by device, pass and draw
         self._uploaded = _checked_buffers(vertex, description.topology)
         self._last_drawn: Merger | None = None

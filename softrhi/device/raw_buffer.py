@@ -2,10 +2,13 @@
 
 Draws read the bytes where they lie, so a write costs no more than its own size. A recorded draw
 *pins* the memory, and a write to pinned memory goes to a copy: the draw keeps what it was given.
+A shader's stores count as a write at the draw's call.
 """
 
 from __future__ import annotations
 
+import os
+import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +24,12 @@ from softrhi.state.values import integer, unknown
 from softrhi.state.vertex_formats import VERTEX_FORMATS, VertexFormat
 
 EVERY_ROW = 0xFFFFFFFF  # the length of a view whose stride is 0
+
+_lock = threading.RLock()  # a write must not be lost to a copy that another thread is making
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 
 def as_bytes(what: str, data: Any) -> Array:
@@ -45,6 +54,10 @@ class Pin:
         self.memory, self.address = memory, address
 
 
+class PendingStores:
+    """While this lives, a pass is yet to store to the memory, so a copy would miss that."""
+
+
 class RawBuffer:
     """Bytes that can change, from `Device.create_raw_buffer`. Offsets and sizes are in bytes."""
 
@@ -55,6 +68,7 @@ class RawBuffer:
         size = contents if data is None else len(data)
         self._size = integer(f"{call}: the size", size, 0, MAX_BUFFER_BYTES)
         self._open_maps = 0
+        self._pending: Callable[[], PendingStores | None] = lambda: None
         self._move(call, data)
 
     @property
@@ -70,11 +84,11 @@ class RawBuffer:
 
     def write(self, data: Any, offset: int = 0) -> None:
         """Store bytes, or those of an array. Draws that are already recorded do not see them."""
-        source = as_bytes("write: the data", data)
-        self._writable("write", offset, len(source))[:] = source
+        self._store("write", as_bytes("write: the data", data), offset)
 
     def clear(self, offset: int = 0, size: int | None = None) -> None:
-        self._writable("clear", offset, size)[:] = 0
+        with _lock:
+            self._writable("clear", offset, size)[:] = 0
 
     def read(self, offset: int = 0, size: int | None = None) -> Array:
         """A copy, as a uint8 array."""
@@ -85,15 +99,17 @@ class RawBuffer:
     def map(self, offset: int = 0, size: int | None = None, write: bool = True) -> Iterator[Array]:
         """The bytes themselves as a uint8 array, for the length of a `with` block."""
         if write:
-            array = self._writable("map", offset, size)
+            with _lock:
+                array = self._writable("map", offset, size)
+                self._open_maps += 1
         else:
             array = self._bytes[self._range("map", offset, size)]
             array.flags.writeable = False
-        self._open_maps += bool(write)
         try:
             yield array
         finally:
-            self._open_maps -= bool(write)
+            with _lock:
+                self._open_maps -= bool(write)
             array.flags.writeable = False
 
     def view(
@@ -138,18 +154,31 @@ class RawBuffer:
         self._token = object()  # stands for the memory in caches, which must not keep it
 
     def _writable(self, call: str, offset: object, size: object) -> Array:
+        """The caller holds the lock."""
         where = self._range(call, offset, size)
-        if self._last_pin() is not None:
+        if self._pending():
+            raise ValidationError(f"{call}: a shader stores to {self} in a pass that has not ended")
+        if self._last_pin():
             self._move(call, self._bytes)
         return self._bytes[where]
 
+    def _store(self, call: str, data: Array, offset: object) -> None:
+        with _lock:
+            self._writable(call, offset, len(data))[:] = data
+
+    def _expect_stores(self) -> PendingStores:
+        with _lock:
+            if (pending := self._pending()) is None:
+                self._writable("draw", 0, None)
+                self._pending = weakref.ref(pending := PendingStores())
+        return pending
+
     def _pin(self) -> Pin:
-        pin = self._last_pin()
-        if pin is None:
-            if self._open_maps:
-                raise ValidationError(f"draw: {self} is mapped for writing")
-            pin = Pin(self._bytes, self._address)
-            self._last_pin = weakref.ref(pin)
+        with _lock:
+            if (pin := self._last_pin()) is None:
+                if self._open_maps:
+                    raise ValidationError(f"draw: {self} is mapped for writing")
+                self._last_pin = weakref.ref(pin := Pin(self._bytes, self._address))
         return pin
 
 
@@ -197,7 +226,7 @@ class BufferView:
 
     def _bound(self, held: list[object]) -> int:
         """Its address, which stays good while `held` lives."""
-        held.append(pin := self._buffer._pin())
+        held.append(pin := self._buffer._last_pin() or self._buffer._pin())
         return pin.address + self._offset
 
 
@@ -208,4 +237,4 @@ def copy_buffer(
         if not isinstance(buffer, RawBuffer):
             raise ArgumentTypeError(f"copy_buffer: {name} must be a RawBuffer, not {buffer!r:.60}")
     data = source._bytes[source._range("copy_buffer: source", source_offset, size)]
-    destination._writable("copy_buffer: destination", offset, len(data))[:] = data
+    destination._store("copy_buffer: destination", data, offset)

@@ -1,15 +1,14 @@
 """Recorded draws, as the records that native code reads."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import reduce
 from itertools import pairwise
-from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from softrhi.device.merger import Merger
 from softrhi.device.pipeline import Pipeline
+from softrhi.device.raw_buffer import PendingStores
 from softrhi.device.variant import DrawContext, DynamicState, InputLayout, PassContext
 from softrhi.errors import ValidationError
 from softrhi.jit.launch import Launcher
@@ -59,6 +58,7 @@ class Recording:
         self.dynamic = DynamicState((0.0, 0.0, *size, 0.0, 1.0), (0, 0, *size))
         self.held: list[object] = []  # all that the records hold addresses of
         self.calls = bytearray()
+        self.writes_buffers = False
         self._find = find
         self._mergers: set[Merger] = set()
         self._states: dict[Any, bytes] = {}  # for the present dynamic state
@@ -77,6 +77,7 @@ class Recording:
         if state is None:
             merger = self._find(pipeline, self.context, DrawContext(textures, inputs))
             self._mergers.add(merger)
+            self.writes_buffers |= pipeline._writes_buffers
             if not self.context.instruments.is_traced:
                 pipeline._last_drawn = merger
             state = self._states[key] = merger.record(self.dynamic)
@@ -92,6 +93,8 @@ class Recording:
 
     def close(self) -> None:
         self._draws += bytes(ALIGNMENT)  # shaders read the last uniform as a whole row
+        if self.writes_buffers:  # a capture may keep the rest for long
+            self.held = [each for each in self.held if not isinstance(each, PendingStores)]
 
     def include(self, other: "Recording") -> None:
         """Draw all of a closed recording at this point."""
@@ -134,24 +137,28 @@ class Recording:
         self, launcher: Launcher, surfaces: Mapping[int, Any], meter: Meter | None, trace: int = 0
     ) -> int:
         """Draw it all, and give the number of primitives."""
-        parts = [part for part in self._parts if part.calls]
-        counts = [len(calls) // CALL.itemsize for calls, _, _ in parts]
-        ranges = bytearray(sum(counts) * RANGE.itemsize + 1)
-        free, primitives = start_of(ranges), 0
-        for (calls, draws, _), count in zip(parts, counts, strict=True):
-            primitives = link_calls()(start_of(calls), count, start_of(draws), free, primitives)
-            free += count * RANGE.itemsize
+        count = sum([len(part.calls) for part in self._parts]) // CALL.itemsize
+        ranges = bytearray(count * RANGE.itemsize + 1)
+        free = first = start_of(ranges)
+        primitives = fragment_bytes = written = 0
+        for calls, draws, _ in self._parts:
+            if own := len(calls) // CALL.itemsize:
+                primitives = link_calls()(start_of(calls), own, start_of(draws), free, primitives)
+                free += own * RANGE.itemsize
+        for merger in self._mergers:
+            fragment_bytes = max(fragment_bytes, merger.variant.fragment_bytes)
+            written |= merger.variant.written
         if primitives > MAX_PRIMITIVES:
             raise ValidationError(f"render_pass: it has more than {MAX_PRIMITIVES:,} primitives")
         recorded = RecordedPass(
             *self.size,
             self.context.samples,
             surfaces,
-            start_of(ranges),
-            sum(counts),
+            first,
+            count,
             primitives,
-            max([merger.variant.fragment_bytes for merger in self._mergers], default=0),
-            reduce(or_, [merger.variant.written for merger in self._mergers], 0),
+            fragment_bytes,
+            written,
             self.context.reversed_z,
             self._promote,
             meter,
@@ -160,6 +167,7 @@ class Recording:
         try:
             run_pass(launcher, recorded)
         except LoopOverrun as overrun:
+            parts = (part for part in self._parts if part.calls)
             found = (part.origins.get(overrun.draw - start_of(part.draws)) for part in parts)
             pipeline, _ = next(filter(None, found))
             program, _ = pipeline._stages[overrun.in_fragment_shader]

@@ -20,6 +20,8 @@ def bind_uniforms(
         raise ArgumentTypeError(
             f"draw: uniforms must map names to values, not be a {type(uniforms).__name__}"
         )
+    if not pipeline._takes_uniforms:
+        return b"", ((),) * len(pipeline._stages)
     arguments, textures = b"", []
     for program, pack in pipeline._stages:
         keys = []

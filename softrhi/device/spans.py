@@ -81,7 +81,8 @@ def indirect_draws(arguments: object, is_indexed: bool, draws: object) -> list[d
             f"draw_indirect: it needs {needed} bytes of arguments, not {len(data)}"
         )
     rows = data[:needed].view(record).copy()
-    rows[np.maximum(rows["count"], rows["first"]) > MAX_ELEMENTS] = 0  # out of any range
+    largest = np.maximum.reduce([rows["count"], rows["first"], rows["instances"]])
+    rows[largest > MAX_ELEMENTS] = 0  # out of any range
     return [dict(zip(record.names or (), row, strict=True)) for row in rows.tolist()]
 
 

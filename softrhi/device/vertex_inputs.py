@@ -17,7 +17,7 @@ from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.jit.lanes import U32
 from softrhi.limits import MAX_ELEMENTS
 from softrhi.pipeline.linking import pack_shared
-from softrhi.state.values import integer
+from softrhi.state.values import flag, integer
 
 _LAST_WORD, _SIGN = (1 << 32) - 1, 1 << 31
 _PLAIN = InputLayout()
@@ -113,7 +113,8 @@ class VertexInputs:
             instances = 1 if rows is None else rows - first
         self._instances = integer("draw: instances", instances, 0, MAX_ELEMENTS)
 
-    def spans(self, first: object, count: object, restarts: bool) -> Spans | None:
+    def spans(self, first: object, count: object, restarts: object) -> Spans | None:
+        restarts = restarts is not False and flag("draw: primitive_restart", restarts)
         spans = find_spans(first, count, self._default_end)
         if spans is None or not self._instances:
             return None

@@ -3,6 +3,7 @@
 import copy
 import re
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -162,6 +163,68 @@ def test_draws_and_lists_see_a_raw_buffer_as_it_was_at_the_call():
     assert (target.read() == 1111).all()
 
 
+def test_threads_that_write_and_draw_lose_no_write():
+    raw, turns = DEVICE.create_raw_buffer(1 << 20), 100
+    attributes = {"position": view(SCREEN), "color": raw.view(format="float32x4", stride=0)}
+
+    def work(thread):
+        target = DEVICE.create_render_target(4, 4, "rgba32float")
+        for turn in range(1, turns + 1):
+            with DEVICE.render_pass([target], clear=0) as commands:
+                commands.draw(painter(), attributes)
+                raw.write(np.float32([turn]), 4 * thread)
+            assert target.read()[0, 0, thread] == turn - 1
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
+    assert raw.read(0, 16).view("f4").tolist() == [turns] * 4
+
+
+def test_a_write_from_elsewhere_in_the_middle_of_a_draw_call():
+    """Another thread can come in wherever this stand-in for `first` does."""
+    raw, target = DEVICE.create_raw_buffer(1 << 20), DEVICE.create_render_target(4, 4)
+    attributes = {"position": view(SCREEN), "color": raw.view(format="unorm8x4", stride=0)}
+    pipeline, other = painter(), DEVICE.command_list([target])
+
+    class Zero(np.ndarray):
+        def __index__(self):
+            raw.write(bytes([1, 2, 3, 4]))
+            return 0
+
+    with other as commands:
+        commands.draw(pipeline, attributes)
+    with DEVICE.render_pass([target]) as commands:
+        commands.draw(pipeline, attributes, first=np.array(0).view(Zero), count=3)
+    assert target.read()[0, 0].tolist() == [1, 2, 3, 4]
+
+
+def test_a_shaders_stores_are_neither_lost_nor_seen_by_earlier_passes():
+    source = """
+    @group(0) @binding(0) var<storage, read_write> total: u32;
+    @vertex fn place(@location(0) at: vec4f) -> @builtin(position) vec4f { return at; }
+    @fragment fn count() { total += 1; }"""
+    raw, target = DEVICE.create_raw_buffer(4), DEVICE.create_render_target(1, 1)
+    storing = DEVICE.create_pipeline(source), {"at": SCREEN}, None, {"total": raw}
+    reading = {"position": SCREEN, "color": raw.view(format="unorm8x4", stride=0)}
+    with DEVICE.capture() as passes:
+        for _ in range(2):
+            with DEVICE.render_pass([target], clear=0) as commands:
+                commands.draw(*storing)
+                commands.draw(*storing)
+                with pytest.raises(rhi.ValidationError, match="pass that has not ended"):
+                    raw.write(b"a", 3)
+            with DEVICE.render_pass([target], clear=0) as commands:
+                commands.draw(painter(), reading)
+    assert [each.history(0, 0).result.colors[0][0] for each in passes[1::2]] == [2, 4]
+    with (
+        pytest.raises(rhi.ValidationError, match="stores to a buffer"),
+        DEVICE.command_list([target]) as commands,
+    ):
+        commands.draw(*storing)
+    raw.clear()
+    assert not raw.read().any()
+
+
 def test_a_write_between_passes_copies_nothing():
     raw = DEVICE.create_raw_buffer(1 << 24)
     attributes = {"position": raw.view(format="float32x4"), "color": raw.view(12, format="float32")}
@@ -190,12 +253,13 @@ def test_bytes_go_in_and_out():
 def test_indirect_draws_skip_what_is_out_of_range(is_indexed):
     attributes = {name: as_view(array) for name, array in MESH.items()}
     rows = np.int32([[6, 1, 30, 0, 0], [6, 1, 39999, 0, 0], [3, 2, 9, 0, 5], [-1, 1, 0, 0, 0]])
+    rows = np.insert(rows, 0, [3, -1, 0, 0, 0], axis=0)
     arguments = DEVICE.create_raw_buffer(rows if is_indexed else np.delete(rows, 3, axis=1))
     indices = as_view(np.arange(40000, dtype="u2")) if is_indexed else None
     target = DEVICE.create_render_target(*SIZE, "rgba32float")
     with DEVICE.render_pass([target]) as commands:
         pipeline = painter(blend="Blend One SrcAlpha")
-        commands.draw_indirect(pipeline, arguments, attributes, indices, draws=4)
+        commands.draw_indirect(pipeline, arguments, attributes, indices, draws=5)
     assert_array_equal(target.read(), unindexed(np.r_[30:36, 9:12, 9:12])[0])
 
 

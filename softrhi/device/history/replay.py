@@ -36,7 +36,7 @@ class Replay:
         self._recording = recording = original.for_tracing()
         left, top = x & ~1, y & ~1
         for number, call in enumerate(self._calls):
-            if any(program.writes_buffers for program, _ in call.pipeline._stages):
+            if call.pipeline._writes_buffers:
                 raise ValidationError(
                     f"history: draw {call.draw} stores to a buffer, so the pass cannot be replayed"
                 )
