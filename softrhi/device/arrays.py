@@ -1,10 +1,12 @@
 """Checks and conversions for the arrays that users pass."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 
 from softrhi.errors import ArgumentTypeError, Error, OutOfMemoryError, ValidationError
+from softrhi.jit.float_mode import is_disturbed
 from softrhi.jit.routines import in_ieee_mode
 
 Array = np.ndarray[Any, Any]
@@ -35,13 +37,18 @@ class allocating:
     """For a block that copies or converts arrays. It does so in the IEEE floating-point mode, and
     a lack of memory becomes an error that names the call."""
 
+    _mode: AbstractContextManager[None] | None = None
+
     def __init__(self, what: str) -> None:
-        self._what, self._mode = what, in_ieee_mode()
+        self._what = what
 
     def __enter__(self) -> None:
-        self._mode.__enter__()
+        if is_disturbed():
+            self._mode = in_ieee_mode()
+            self._mode.__enter__()
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self._mode.__exit__(None, None, None)
-        if isinstance(error, MemoryError) and not isinstance(error, Error):
+        if self._mode:
+            self._mode.__exit__(None, None, None)
+        if kind and isinstance(error, MemoryError) and not isinstance(error, Error):
             raise OutOfMemoryError(f"{self._what}: not enough memory ({error})") from None

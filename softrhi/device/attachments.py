@@ -1,27 +1,23 @@
 """The targets of a pass, and what they are cleared to."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
 from softrhi.device.arrays import as_numbers
-from softrhi.device.target import RenderTarget
+from softrhi.device.target import RenderTarget, TargetKind
 from softrhi.device.variant import PassContext
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.limits import MAX_TARGETS
 from softrhi.merger.records import DEPTH_SURFACE, STENCIL_SURFACE
 from softrhi.pipeline.fragment_key import Instruments
-from softrhi.state.formats import Format
-from softrhi.state.values import Choice, instance, integer, number, unknown
+from softrhi.state.formats import FORMATS, Format
+from softrhi.state.values import instance, integer, number, unknown
 
 _CALL = "render_pass"
-
-
-class Order(Choice):
-    SUBMISSION = "submission"
-    DEPTH = "depth"
-
-
+_CONTEXTS_IN_MEMORY = 256
+_ORDERS = "submission", "depth"
 _READ_ONLY = {
     None: frozenset[str](),
     "depth": frozenset({"depth"}),
@@ -29,36 +25,54 @@ _READ_ONLY = {
     "all": frozenset({"depth", "stencil"}),
 }
 Slots = Sequence[RenderTarget | None]
+_TARGET_LISTS = list, tuple, RenderTarget
 
 
-def _check_targets(call: str, colors: Slots, depth: RenderTarget | None) -> None:
+@lru_cache(_CONTEXTS_IN_MEMORY)
+def _checked_context(
+    call: str,
+    kinds: tuple[TargetKind | None, ...],
+    is_deferred: bool,
+    read_only: frozenset[str],
+    reversed_z: bool,
+    instruments: Instruments,
+) -> PassContext:
+    """`kinds` has the colour slots, and then the depth's. Most passes repeat in every frame."""
+    *colors, depth = kinds
     if len(colors) > MAX_TARGETS:
         raise ValidationError(f"{call}: {len(colors)} colour targets; the limit is {MAX_TARGETS}")
-    named = {f"target {index}": target for index, target in enumerate(colors) if target is not None}
-    listed = len(named)
-    if depth is not None:
-        named["depth"] = depth
+    named = {_slot_name(index, len(colors)): kind for index, kind in enumerate(kinds) if kind}
     if not named:
         raise ValidationError(f"{call}: it needs a colour target or a depth target")
     first_name, first = next(iter(named.items()))
-    for name, target in named.items():
-        instance(f"{call}: {name}", target, RenderTarget)
-        if target._format.is_color == (name == "depth"):
+    for name, kind in named.items():
+        if FORMATS[kind.format].is_color == (name == "depth"):
             needed = "a depth format" if name == "depth" else "a colour format; use depth="
-            raise ValidationError(f"{call}: {name} is {target.format}, but needs {needed}")
-        if (target._size, target._samples) != (first._size, first._samples):
+            raise ValidationError(f"{call}: {name} is {kind.format}, but needs {needed}")
+        if kind._replace(format=first.format) != first:
             raise ValidationError(
                 f"{call}: all targets need the same size and sample count, "
-                f"but {first_name} is {first} and {name} is {target}"
+                f"but {first_name} is {first} and {name} is {kind}"
             )
-    if len({target._surface for target in colors if target}) < listed:
-        raise ValidationError(f"{call}: the same target is listed twice")
+    return PassContext(
+        tuple(kind.format if kind else None for kind in colors),
+        depth.format if depth else None,
+        first.samples,
+        is_deferred,
+        _READ_ONLY["all"] if is_deferred else read_only,
+        reversed_z,
+        instruments,
+    )
+
+
+def _slot_name(index: int, colors: int) -> str:
+    return f"target {index}" if index < colors else "depth"
 
 
 def _clear_color(what: str, color: object, format: Format, is_shared: bool) -> list[float]:
     """RGBA. A number fills every channel, and alpha is 1 if it is left out."""
     values = as_numbers(what, color)
-    if values.shape not in [(), *((n,) for n in range(min(format.channels, 3), 5))]:
+    if values.ndim and not (values.ndim == 1 and min(format.channels, 3) <= len(values) <= 4):
         raise ValidationError(f"{what} must be a colour for {format.name}, not {color!r}")
     rgba = (
         [values.item()] * 4 if values.ndim == 0 else values.tolist() + [0, 0, 0, 1][len(values) :]
@@ -75,22 +89,21 @@ def _clear_color(what: str, color: object, format: Format, is_shared: bool) -> l
 
 
 def _clear_colors(clear: Any, colors: Slots) -> list[list[float] | None]:
-    formats = [target._format for target in colors if target]
     is_list = (
         hasattr(clear, "__iter__") and not isinstance(clear, str) and getattr(clear, "ndim", 1) > 0
     )
     entries = list(clear) if is_list else []
-    numbers_for_each = len(entries) == len(colors) != 4 and all(
-        format.channels == 1 for format in formats
-    )
-    is_shared = not numbers_for_each and all(isinstance(entry, Real) for entry in entries)
+    is_shared = all(isinstance(entry, Real) for entry in entries)
+    if is_shared and len(entries) == len(colors) != 4:  # it may be a number for each
+        is_shared = any(target._format.channels > 1 for target in colors if target)
     if is_shared:
         entries = [clear] * len(colors)
     elif len(entries) != len(colors):
         raise ValidationError(
             f"{_CALL}: clear lists {len(entries)} colours for {len(colors)} colour targets"
         )
-    is_shared &= not all(format.is_integer for format in formats)
+    if is_shared:
+        is_shared = len(colors) > 1 and not all(t._format.is_integer for t in colors if t)
     return [
         None
         if entry is None or target is None
@@ -125,38 +138,40 @@ class Attachments:
         call: str,
         targets: Slots | RenderTarget,
         depth: RenderTarget | None,
+        order: str,
         read_only: str | None,
+        reversed_z: bool,
+        instruments: Instruments,
     ) -> None:
-        if not isinstance(targets, list | tuple | RenderTarget):
+        if not isinstance(targets, _TARGET_LISTS):
             raise ArgumentTypeError(f"{call}: targets must be a list, not {type(targets).__name__}")
-        self._colors = [targets] if isinstance(targets, RenderTarget) else list(targets)
-        self._call, self._depth = call, depth
-        _check_targets(call, self._colors, depth)
+        colors = (targets,) if isinstance(targets, RenderTarget) else tuple(targets)
+        self.all: list[RenderTarget] = []
+        kinds: list[TargetKind | None] = []
+        for target in (*colors, depth):
+            if isinstance(target, RenderTarget):
+                self.all.append(target)
+            elif target is not None:
+                instance(f"{call}: {_slot_name(len(kinds), len(colors))}", target, RenderTarget)
+            kinds.append(target._kind if target else None)
         if read_only is not None:
             if not isinstance(read_only, str) or read_only not in _READ_ONLY:
                 raise unknown(f"{call}: read_only", read_only, filter(None, _READ_ONLY))
             if depth is None:
                 raise ValidationError(f"{call}: read_only is given, but there is no depth target")
-        self.slots = tuple(self._colors), depth
-        self._read_only = _READ_ONLY[read_only]
-        self.all = [target for target in (*self._colors, depth) if target is not None]
-        self.size = self.all[0]._size
-
-    def context(self, order: str, reversed_z: bool, instruments: Instruments) -> PassContext:
-        is_deferred = Order.parse(f"{self._call}: order", order) is Order.DEPTH
-        return PassContext(
-            tuple([target._format.name if target else None for target in self._colors]),
-            None if self._depth is None else self._depth.format,
-            self.all[0]._samples,
-            is_deferred,
-            _READ_ONLY["all"] if is_deferred else self._read_only,
-            reversed_z,
-            instruments,
+        self.slots, self._read_only = (colors, depth), _READ_ONLY[read_only]
+        if not isinstance(order, str) or order not in _ORDERS:
+            raise unknown(f"{call}: order", order, _ORDERS)
+        self.context = _checked_context(
+            call, tuple(kinds), order == "depth", self._read_only, reversed_z, instruments
         )
+        if len(colors) > 1 and len({target._surface for target in self.all}) < len(self.all):
+            raise ValidationError(f"{call}: the same target is listed twice")
+        self.size = self.all[0]._size
 
     def surfaces(self, clear: object, clear_depth: object, clear_stencil: Any) -> dict[int, Any]:
         """A SURFACE record for each surface, by its number."""
-        colors, depth = self._colors, self._depth
+        colors, depth = self.slots
         pairs = enumerate(zip(colors, _clear_colors(clear, colors), strict=True))
         surfaces = {
             index: target._pixels.attachment(color) for index, (target, color) in pairs if target

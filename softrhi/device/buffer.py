@@ -1,7 +1,6 @@
 """Buffers: immutable copies of arrays, for attributes, indices and shader resources."""
 
 import math
-from contextlib import nullcontext
 
 import numpy as np
 
@@ -20,8 +19,10 @@ def _padded_copy(array: Array, dtype: DType) -> tuple[Array, int]:
     elements = array.size + math.prod(array.shape[1:])
     memory = np.empty(elements * dtype.itemsize + ALIGNMENT, U8)
     copy = np.ndarray(array.shape, dtype, memory)
-    # A float64 that is too large becomes infinite.
-    with np.errstate(all="ignore") if array.itemsize > 4 else nullcontext():
+    if array.dtype.kind == "f" and array.itemsize > 4:
+        with np.errstate(all="ignore"):  # what is too large becomes infinite
+            copy[...] = array
+    else:
         copy[...] = array
     return copy, start_of(memory)
 
@@ -39,14 +40,14 @@ class Buffer:
         self.size = array.size
         self.dtype = array.dtype
         self._lowest = self._highest = 0
-        if array.dtype.kind in "iu" and array.size:
-            self._lowest, self._highest = int(array.min()), int(array.max())
         if array.dtype.kind == "f":
             stored = F32
-        elif array.dtype.itemsize == 1:
-            stored = array.dtype
         else:
-            stored = U32 if self._fits(U32) else I32 if self._fits(I32) else array.dtype
+            if array.size and array.dtype.kind != "b":
+                self._lowest, self._highest = int(array.min()), int(array.max())
+            stored = array.dtype
+            if stored.itemsize > 1:
+                stored = U32 if self._fits(U32) else I32 if self._fits(I32) else stored
         with allocating(what):
             self._copies = {stored: _padded_copy(array, stored)}
         self._array = self._copies[stored][0]

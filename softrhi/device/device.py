@@ -234,10 +234,12 @@ class Device:
         write to the depth, the stencil or both, so that the pass may sample the depth target.
         With `capture`, the commands have a `.capture` after the block, for pixel history.
         """
-        attachments = Attachments("render_pass", targets, depth, read_only)
+        attachments = Attachments(
+            "render_pass", targets, depth, order, read_only, self._reversed_z, self._instruments
+        )
         with in_ieee_mode():
             surfaces = attachments.surfaces(clear, clear_depth, clear_stencil)
-        recording = self._recording(attachments, order)
+        recording = Recording(attachments.context, attachments.size, self._merger)
         captures = capture is not False and flag("render_pass: capture", capture)
         return RenderPass(attachments, surfaces, recording, self._launcher, self._stats, captures)
 
@@ -257,12 +259,10 @@ class Device:
 
         It takes only the size, formats and sample count from the targets.
         """
-        attachments = Attachments("command_list", targets, depth, read_only)
-        return CommandList(self._recording(attachments, order))
-
-    def _recording(self, attachments: Attachments, order: str) -> Recording:
-        context = attachments.context(order, self._reversed_z, self._instruments)
-        return Recording(context, attachments.size, self._merger)
+        attachments = Attachments(
+            "command_list", targets, depth, order, read_only, self._reversed_z, self._instruments
+        )
+        return CommandList(Recording(attachments.context, attachments.size, self._merger))
 
     def _merger(self, pipeline: Pipeline, context: PassContext, draw: DrawContext) -> Merger:
         key = self._identity, context, draw  # far quicker to hash than all the state

@@ -39,24 +39,30 @@ class RenderPass:
             raise ValidationError("render_pass: it has ended; call render_pass again for a new one")
         for target in self._targets:
             target._check_idle("render_pass")
-        for target in self._targets:
-            target._begin_pass(self._commands._open.context.read_only)
-        self._watch = PassWatch(self._launcher.threads) if self._stats.enabled else None
         self._guard = allocating("render_pass")  # once for all its draws, which must be quick
         self._guard.__enter__()
+        try:
+            for target in self._targets:
+                target._begin_pass(self._commands._open.context.read_only)
+            self._watch = PassWatch(self._launcher.threads) if self._stats.enabled else None
+        except BaseException as error:  # beginning may convert an image, which Ctrl-C can stop
+            self.__exit__(type(error), error, None)
+            raise
         return self._commands
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         try:
             recording = self._commands._close()
             if kind is None:
-                with allocating("render_pass"):
-                    if self._captures or listeners:
-                        self._run_captured(recording)
-                    else:
-                        self._run(recording)
+                if self._captures or listeners:
+                    self._run_captured(recording)
+                else:
+                    self._run(recording)
                 for query in self._commands._queries:
                     query._has_ended = True
+        except MemoryError as raised:
+            kind, error = MemoryError, raised
+            raise
         finally:
             for target in self._targets:
                 target._end_pass()

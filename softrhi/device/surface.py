@@ -26,7 +26,8 @@ class Surface:
     def __init__(self, layout: Layout, width: int, height: int, launcher: Launcher) -> None:
         self.layout = layout
         self._width, self._height, self._launcher = width, height, launcher
-        self._tiles = tiles_along(width) * tiles_along(height)
+        self._across = tiles_along(width)
+        self._tiles = self._across * tiles_along(height)
         self._memory = aligned_bytes(self._tiles * layout.tile_bytes)
         self._address = address_of(self._memory)
         self._last_clears = np.zeros(self._tiles, LAST_CLEAR)
@@ -72,7 +73,7 @@ class Surface:
         return copy
 
     def tile_at(self, x: int, y: int) -> int:
-        return y // TILE_SIZE * tiles_along(self._width) + x // TILE_SIZE
+        return y // TILE_SIZE * self._across + x // TILE_SIZE
 
     def fill(self, value: float) -> None:
         self.clear([value] * 4)
@@ -134,12 +135,12 @@ class Surface:
         flags = bytearray(self._tiles) if skipped is None else skipped
         height, width, _ = pixels.shape
         job = _TransferJob(
-            surface=self._address + first_tile * self.layout.tile_bytes,
+            surface=self._address + first_tile * self._record.tile_bytes,
             array=address_of(pixels),
             pitch_bytes=pixels.strides[0],
             width=width,
             height=height,
-            tiles_across=tiles_along(self._width),
+            tiles_across=self._across,
             sample=sample,
             skipped=start_of(flags),
         )

@@ -44,6 +44,19 @@ def make_target(
     return target
 
 
+class TargetKind(NamedTuple):
+    """All that decides which passes a target fits."""
+
+    width: int
+    height: int
+    format: str
+    samples: int
+
+    def __str__(self) -> str:
+        samples = f", {self.samples} samples" * (self.samples > 1)
+        return f"<RenderTarget {self.width}x{self.height} {self.format}{samples}>"
+
+
 class RenderTarget:
     """An image that passes draw into, from `Device.create_render_target` or `Texture.target`."""
 
@@ -51,6 +64,8 @@ class RenderTarget:
         self._resource, self._image, self._format = resource, image, format
         self._planes, plane = resource.planes, resource.pixels
         self._size, self._samples = plane.extent.size(image[0])[:2], plane.samples
+        self._kind = TargetKind(*self._size, format.name, self._samples)
+        self._is_twin = format.name != resource.format.name
         self._resolves = self._samples > 1 and format.is_color and not format.is_integer
         self._view: View | None = None
         self._resolved: tuple[RenderTarget, int] | None = None  # and the version that it shows
@@ -75,8 +90,7 @@ class RenderTarget:
         return self._samples
 
     def __repr__(self) -> str:
-        samples = f", {self.samples} samples" * (self.samples > 1)
-        return f"<RenderTarget {self.width}x{self.height} {self.format}{samples}>"
+        return str(self._kind)
 
     def read(
         self, sample: int | None = None, *, format: str | None = None, straight_alpha: bool = False
@@ -89,13 +103,14 @@ class RenderTarget:
         """
         own = self._format
         wanted = own if format is None else find_format("read: format", format)
-        if wanted != own and any(f.is_integer or not f.is_color for f in (own, wanted)):
+        if wanted.name != own.name and any(f.is_integer or not f.is_color for f in (own, wanted)):
             raise ValidationError(f"read: {own.name} cannot be converted to {wanted.name}")
-        if flag("read: straight_alpha", straight_alpha) and (own.is_integer or own.channels < 4):
+        divides = straight_alpha is not False and flag("read: straight_alpha", straight_alpha)
+        if divides and (own.is_integer or own.channels < 4):
             raise ValidationError(f"read: {own.name} has no alpha to divide by")
         if own.depth and own.is_normalized:
             wanted = FORMATS["depth32float"]
-        reading = Reading(wanted, sample is None and self._resolves, bool(straight_alpha))
+        reading = Reading(wanted, sample is None and self._resolves, divides)
         return self._read("read", self._pixels, reading, sample)
 
     def read_stencil(self, sample: int | None = None) -> Array:
@@ -139,8 +154,7 @@ class RenderTarget:
 
     @property
     def _pixels(self) -> Surface:
-        is_twin = self._format.name != self._resource.format.name
-        return self._surface.viewed_as(self._format) if is_twin else self._surface
+        return self._surface.viewed_as(self._format) if self._is_twin else self._surface
 
     def _stencil_plane(self, call: str) -> Plane:
         if self._resource.stencil is None:

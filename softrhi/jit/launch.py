@@ -139,21 +139,28 @@ class Launcher:
 
         The job has a QUEUE named `queue`, or else a `watch` for the address of the WATCH.
         """
-        gate, watch = _pass_gate(), new_watch()
+        watch = new_watch()
         job_address, watch_address = ctypes.addressof(job), ctypes.addressof(watch)
         if hasattr(job, "queue"):
             job.queue = new_queue(workers, watch_address)
         else:
             job.watch = watch_address
+        if workers == 1:
+            _pass_gate()(worker.address, job_address, 0, watch_address, 0)
+        else:
+            self._run_several(worker, job_address, watch, workers)
+        if watch.is_stopped:
+            raise_interruption(watch)
+
+    def _run_several(self, worker: Routine, job_address: int, watch: Any, workers: int) -> None:
+        gate = _pass_gate()
 
         def run(index: int = 0) -> int:
             # A helper that starts late still comes to the gate, so this must keep the watch alive.
             return gate(worker.address, job_address, index, ctypes.addressof(watch), 0)
 
-        if workers == 1:
-            run()
-        elif self.scheduler is Scheduler.PRANGE and _may_use_numba():
-            addresses = gate.address, worker.address, job_address, watch_address
+        if self.scheduler is Scheduler.PRANGE and _may_use_numba():
+            addresses = gate.address, worker.address, job_address, ctypes.addressof(watch)
             run_from = partial(_prange().run_workers, *addresses, end=workers)
             if _prange().LAYER == "workqueue":  # it leaves out the caller, who must hear signals
                 with _in_workqueue:
@@ -162,5 +169,3 @@ class Launcher:
                 run_from(0)
         else:
             _run_helped(run, run, workers - 1, watch)
-        if watch.is_stopped:
-            raise_interruption(watch)

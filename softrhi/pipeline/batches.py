@@ -3,8 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -110,8 +109,7 @@ def _run(launcher: Launcher, worker: Routine, job: Any, workers: int, meter: Met
         raise LoopOverrun(job.fault)
 
 
-@dataclass
-class RecordedPass:
+class RecordedPass(NamedTuple):
     width: int
     height: int
     samples: int

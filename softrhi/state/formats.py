@@ -36,7 +36,7 @@ class Format:
     depth: bool = False
     stencil: bool = False
 
-    @property
+    @cached_property
     def channels(self) -> int:
         return len(self.bits)
 
@@ -44,7 +44,7 @@ class Format:
     def is_color(self) -> bool:
         return not (self.depth or self.stencil)
 
-    @property
+    @cached_property
     def is_integer(self) -> bool:
         return self.encoding in (Encoding.UINT, Encoding.SINT)
 

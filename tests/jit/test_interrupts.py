@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import softrhi as rhi
+from softrhi.jit.launch import Launcher
 from softrhi.shader import fragment, sin, vec4, vertex
 from tests.jit.frames import printed_by
 from tests.raster.rig import SCREEN, Painted, paint, painted, painter, place
@@ -100,6 +101,18 @@ def test_blending_arrays_stops():
     source = np.broadcast_to(row, out.shape)
     rhi.blend(row, row, "alpha", device=(device := rhi.Device(specialize="never")))
     assert interrupted(lambda: rhi.blend(source, source, "alpha", out=out, device=device))
+
+
+def test_a_pass_that_is_stopped_as_it_begins_lets_its_targets_go(monkeypatch):
+    device = rhi.Device()
+    written = device.create_empty_texture((4, 4, 1))
+    targets = [device.create_render_target(4, 4), written.target()]
+    written.write(np.full((4, 4, 4), 7, np.uint8))  # so the pass must convert it first
+    with monkeypatch.context() as patch:
+        patch.setattr(Launcher, "run", lambda *_: signal.default_int_handler(2, None))
+        with pytest.raises(KeyboardInterrupt), device.render_pass(targets):
+            pass
+    assert [target.read().max() for target in targets] == [0, 7]
 
 
 def test_a_handler_that_does_not_raise_lets_the_frame_go_on_and_may_draw():
