@@ -128,7 +128,6 @@ class GPUBindGroup(wgpu.GPUBindGroup, DeviceObject):
         values = {}
         for binding, given in zip(self._dynamic, offsets, strict=True):
             buffer, offset, size, alignment = self._ranges[binding]
-            buffer._check_alive("set_bind_group")
             room = buffer.size - offset - size
             shift = whole("set_bind_group: a dynamic offset", given, room, step=alignment)
             values[binding] = buffer._view(offset + shift, size)

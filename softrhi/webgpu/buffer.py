@@ -73,6 +73,7 @@ class GPUBuffer(wgpu.GPUBuffer, Resource):
         """The same object each time, since the device remembers the views that it has checked."""
         view = self._views.get(key)
         if view is None:
+            self._check_alive("draw")
             if len(self._views) >= _REMEMBERED_VIEWS:
                 self._views.clear()
             view = self._views[key] = self._internal.view(*key)

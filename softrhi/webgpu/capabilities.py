@@ -93,19 +93,17 @@ def is_blendable(format: str, features: Set[str]) -> bool:
     return not rhi.FORMATS[format].is_integer
 
 
-def is_multisamplable(format: str, features: Set[str]) -> bool:
-    is_wide = format.startswith("r") and "32" in format and format != "r32float"
-    return _UNRESTRICTED in features or not is_wide
-
-
 def is_storable(format: str, features: Set[str]) -> bool:
     """No shader can store to a texture here, but programs ask for the usage all the same."""
     is_plain = re.fullmatch(r"(rgba(8|16)|r(g|gba)?32|rg?16(?=.norm))[a-z]+", format)
     return bool(is_plain) or (_UNRESTRICTED in features and rhi.FORMATS[format].is_color)
 
 
-def sample_counts(features: Set[str]) -> tuple[int, ...]:
-    return (1, 2, 4, 8) if _UNRESTRICTED in features else (1, 4)
+def sample_counts(format: str, features: Set[str]) -> tuple[int, ...]:
+    if _UNRESTRICTED in features:
+        return 1, 2, 4, 8
+    is_wide = format.startswith("r") and "32" in format and format != "r32float"
+    return (1,) if is_wide else (1, 4)
 
 
 def aspects_of(format: str | None) -> list[str]:

@@ -74,8 +74,6 @@ class GPURenderPipeline(wgpu.GPURenderPipeline, DeviceObject):
         self._strip_index_format = _strip_index_format(primitive)
 
         covers = bool(multisample.alpha_to_coverage_enabled)
-        if covers and samples == 1:
-            raise GPUValidationError(f"{CALL}: alpha-to-coverage needs more than one sample")
         blends = {location: each[1] for location, each in enumerate(targets) if each}
         self._internal = device._internal.create_pipeline(
             stages[0].shader(),

@@ -78,8 +78,9 @@ class Formats(NamedTuple):
                 raise GPUValidationError(f"{call}: {format} is not a renderable colour format")
         if depth_stencil and not aspects_of(device._format(call, depth_stencil)):
             raise GPUValidationError(f"{call}: {depth_stencil} is not a depth or stencil format")
-        if samples not in (counts := sample_counts(device.features)):
-            raise GPUValidationError(f"{call}: the sample count must be in {counts}, not {samples}")
+        for format in filter(None, [*colors, depth_stencil]):
+            if samples not in (counts := sample_counts(format, device.features)):
+                raise GPUValidationError(f"{call}: {format} takes {counts} samples, not {samples}")
         if not (any(colors) or depth_stencil):
             raise GPUValidationError(f"{call}: it needs a colour or depth-stencil format")
         return cls.of(colors, depth_stencil, samples)
@@ -162,6 +163,9 @@ def rasterizer_state(device: GPUDevice, primitive: Any, depth: Any) -> rhi.Raste
     ):
         if is_used:
             device._require(f"{CALL}: {member}", feature)
+    bias = {name: value for name, value in vars(depth).items() if "bias" in name} if depth else {}
+    if any(bias.values()) and not primitive.topology.startswith("triangle"):
+        raise GPUValidationError(f"{CALL}: a {primitive.topology} takes no depth bias")
     return rhi.RasterizerState(
         cull=primitive.cull_mode,
         front_face=primitive.front_face,
@@ -171,5 +175,5 @@ def rasterizer_state(device: GPUDevice, primitive: Any, depth: Any) -> rhi.Raste
         # WebGPU leaves both open, and golden images from lavapipe hold these choices.
         rectangular_lines=True,
         unsnapped_interpolation=True,
-        **{name: value for name, value in vars(depth).items() if "bias" in name} if depth else {},
+        **bias,
     )

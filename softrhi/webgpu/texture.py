@@ -11,7 +11,6 @@ from wgpu import TextureUsage
 import softrhi as rhi
 from softrhi.webgpu.capabilities import (
     aspects_of,
-    is_multisamplable,
     is_renderable,
     is_storable,
     sample_counts,
@@ -50,7 +49,7 @@ def _broken_rule(device: GPUDevice, info: dict[str, Any]) -> str | None:
         return f"a {dimension} {format} texture cannot have the usage RENDER_ATTACHMENT"
     if info["usage"] & TextureUsage.STORAGE_BINDING and not is_storable(format, device.features):
         return f"a {format} texture cannot have the usage STORAGE_BINDING"
-    counts = sample_counts(device.features) if is_multisamplable(format, device.features) else (1,)
+    counts = sample_counts(format, device.features)
     if info["sample_count"] not in counts:
         return f"sample_count must be one of {counts} for {format}, not {info['sample_count']}"
     if info["sample_count"] > 1 and (

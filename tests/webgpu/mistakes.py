@@ -164,6 +164,9 @@ MISTAKES = {
     ),
     "not a renderable": lambda r: r.pipeline(targets=["depth32float"]),
     "takes no strip_index_format": lambda r: r.pipeline(primitive={"strip_index_format": "uint16"}),
+    "takes no depth bias": lambda r: r.pipeline(
+        primitive={"topology": "line-list"}, depth_stencil=DEPTH_WRITES | {"depth_bias": 2}
+    ),
     "no stencil": lambda r: r.pipeline(
         depth_stencil=DEPTH_WRITES | {"stencil_front": {"pass_op": "zero"}}
     ),

@@ -349,3 +349,44 @@ def bytes_are_halved_in_eight_bits(rig):
         commands.set_bind_group(0, rig.group(pipeline, volume.create_view(), sampler))
         commands.draw(3)
     return [rig.read(target)]
+
+
+@program
+def a_second_source_blends(rig):
+    code = """
+    struct Both { @location(0) @blend_src(0) color: vec4f, @location(0) @blend_src(1) keep: vec4f }
+    @fragment fn both() -> Both { return Both(vec4f(0.2), vec4f(0, 1, 0.5, 1)); }
+    """
+    blend = {"color": {"dst_factor": "src1"}, "alpha": {}}
+    code = "enable dual_source_blending;" + COVER + code
+    pipeline, target = rig.pipeline(code, [{"format": "rgba8unorm", "blend": blend}]), rig.texture()
+    with rig.drawing([color(target.create_view(), (0.4,) * 4)], None, pipeline) as commands:
+        commands.draw(3)
+    return [rig.read(target)]
+
+
+@program
+def outputs_and_targets_need_not_pair_up(rig):
+    code = """
+    struct Out { @location(1) second: vec4f, @location(4) spare: vec4f }
+    @fragment fn some() -> Out { return Out(vec4f(0.2, 0.4, 0.6, 0.8), vec4f(1)); }
+    """
+    pipeline = rig.pipeline(COVER + code, [{"format": "rgba8unorm", "write_mask": 0}, "rg8unorm"])
+    first, second = rig.texture(), rig.texture("rg8unorm")
+    colors = [color(each.create_view(), (1, 0, 1, 0)) for each in (first, second)]
+    with rig.drawing(colors, None, pipeline) as commands:
+        commands.draw(3)
+    return [rig.read(first), rig.read(second, 2)]
+
+
+@program
+def a_fragment_shader_may_only_cut_out_depth(rig):
+    code = "@fragment fn cut(@builtin(position) p: vec4f) { if p.x > p.y + 0.5 { discard; } }"
+    state = {"format": "depth32float", "depth_write_enabled": True}
+    pipeline, depths = (
+        rig.pipeline(COVER + code, [], depth_stencil=state),
+        rig.texture("depth32float"),
+    )
+    with rig.drawing([], depth(depths.create_view()), pipeline) as commands:
+        commands.draw(3)
+    return [rig.read(depths)]

@@ -5,7 +5,12 @@ from contextlib import contextmanager
 import numpy as np
 
 SIZE = 16
-FEATURES = ["immediates", "indirect-first-instance", "depth32float-stencil8"]
+FEATURES = [
+    "immediates",
+    "indirect-first-instance",
+    "depth32float-stencil8",
+    "dual-source-blending",
+]
 ATTACHMENT = "RENDER_ATTACHMENT | TEXTURE_BINDING | COPY_SRC | COPY_DST"
 # One triangle over the whole target, at depth 0.5.
 COVER = """
