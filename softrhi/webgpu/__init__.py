@@ -20,7 +20,9 @@ __all__ = ["adapter", "device_of", "install", "is_installed"]
 
 class MissingExtraError(rhi.Error, ImportError):
     def __init__(self) -> None:
-        super().__init__("the WebGPU back end needs wgpu-py: pip install 'softrhi[wgpu]'")
+        super().__init__(
+            "the WebGPU back end needs the extra softrhi[wgpu]: pip install '.[wgpu]' in a clone"
+        )
 
 
 def _import_wgpu() -> None:

@@ -17,6 +17,7 @@ from softrhi.webgpu.states import Formats
 from softrhi.webgpu.texture import GPUTextureView, default_view
 
 CALL = "begin_render_pass"
+_DEPTH_VIEW = "the depth-stencil view"
 _COLOR = Members(
     "RenderPassColorAttachment",
     view=REQUIRED,
@@ -53,14 +54,8 @@ def _clear_color(given: object, name: str) -> Sequence[float]:
     format = rhi.FORMATS[name]
     if not format.is_integer:
         return color(given)
-    ranges = [
-        (-top - 1 if format.is_signed else 0, top)
-        for top in map(format.max_code, range(format.channels))
-    ]
-    return [
-        int(min(high, max(low, part)))
-        for part, (low, high) in zip(color(given), ranges, strict=False)
-    ]
+    pairs = zip(color(given), map(format.max_code, range(format.channels)), strict=False)
+    return [int(min(top, max(-top - 1 if format.is_signed else 0, part))) for part, top in pairs]
 
 
 class Attachments:
@@ -78,11 +73,8 @@ class Attachments:
         self._discard: dict[str, Any] = {"clear": [], "clear_depth": "keep"}
         self._discards_any = False
 
-        whole(
-            f"{CALL}: the number of colours",
-            len(colors),
-            owner._device.limits["max-color-attachments"],
-        )
+        most = owner._device.limits["max-color-attachments"]
+        whole(f"{CALL}: the number of colours", len(colors), most)
         formats = [None if each is None else self._add_color(_COLOR(each)) for each in colors]
         depth = None if depth_stencil is None else self._add_depth(_DEPTH_STENCIL(depth_stencil))
         if not self.views:
@@ -103,7 +95,7 @@ class Attachments:
         texture, level, layer = view._texture, view._levels.start, view._layers.start
         if len(view._levels) > 1 or len(view._layers) > 1 or view._aspect != texture._whole_aspect:
             raise GPUValidationError(f"{what} must have one level, one layer and every aspect")
-        if texture._facts.is_color != (name != "the depth-stencil view"):
+        if texture._facts.is_color == (name == _DEPTH_VIEW):
             raise GPUValidationError(f"{what} cannot have the format {view._format}")
         if (view._dimension == "3d") != (depth_slice is not None):
             raise GPUValidationError(f"{what} needs a depth_slice if it is 3d, and only then")
@@ -140,7 +132,7 @@ class Attachments:
         return format.name
 
     def _add_depth(self, given: Any) -> str:
-        self._depth = self._target("the depth-stencil view", given.view)
+        self._depth = self._target(_DEPTH_VIEW, given.view)
         members, aspects = vars(given), aspects_of(self._depth.format)
         for aspect in ("depth", "stencil"):
             load, store, clear = f"{aspect}_load_op", f"{aspect}_store_op", f"clear_{aspect}"
@@ -153,9 +145,7 @@ class Attachments:
                     self._owner._device._warn(f"Unexpected key {key} in depth_stencil_attachment")
                 continue
             if _clears(members[load], load):
-                self._load[clear] = (
-                    _depth_value(given) if aspect == "depth" else _stencil_value(given)
-                )
+                self._load[clear] = _clear_value(aspect, given)
             if _discards(members[store], store):
                 self._discard[clear], self._discards_any = 0, True
         if self.read_only:
@@ -173,12 +163,10 @@ class Attachments:
                 pass
 
 
-def _depth_value(given: Any) -> float:
+def _clear_value(aspect: str, given: Any) -> float:
+    if aspect == "stencil":
+        return whole(f"{CALL}: stencil_clear_value", given.stencil_clear_value) & 0xFF
     value = real(f"{CALL}: depth_clear_value", given.depth_clear_value)
     if not 0 <= value <= 1:
         raise GPUValidationError(f"{CALL}: depth_clear_value must be from 0 to 1, not {value}")
     return value
-
-
-def _stencil_value(given: Any) -> int:
-    return whole(f"{CALL}: stencil_clear_value", given.stencil_clear_value) & 0xFF

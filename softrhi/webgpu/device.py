@@ -8,7 +8,7 @@ import softrhi as rhi
 from softrhi.webgpu.bind_group import GPUBindGroup
 from softrhi.webgpu.buffer import GPUBuffer
 from softrhi.webgpu.bundle import GPURenderBundleEncoder
-from softrhi.webgpu.capabilities import FEATURES, feature_for
+from softrhi.webgpu.capabilities import feature_for
 from softrhi.webgpu.command_encoder import GPUCommandEncoder
 from softrhi.webgpu.descriptors import choice
 from softrhi.webgpu.errors import GPUValidationError, UnsupportedError
@@ -41,7 +41,6 @@ class GPUDevice(wgpu.GPUDevice, Resource):
 
     def _require(self, what: str, feature: str) -> None:
         if feature not in self._features:
-            assert feature in FEATURES
             raise GPUValidationError(f"{what} needs {feature!r} in the device's required_features")
 
     def _warn(self, message: str) -> None:

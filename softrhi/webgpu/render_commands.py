@@ -35,6 +35,11 @@ class _Indices(NamedTuple):
     length: int
 
 
+def _check_reach(call: str, unit: str, end: int, length: float) -> None:
+    if end > length:
+        raise GPUValidationError(f"{call}: {unit} {end - 1} is past the {length} in the buffers")
+
+
 class RenderCommands(Encoder):
     def __init__(
         self, device: GPUDevice, label: str, formats: Formats, read_only: set[str]
@@ -185,16 +190,9 @@ class RenderCommands(Encoder):
         first = whole("draw: the first vertex or index", first, MAX_ELEMENTS)
         first_instance = whole("draw: first_instance", first_instance, MAX_ELEMENTS)
         indices = self._bound_indices(call) if indexed else None
-        for unit, end, limit in (
-            ("index", first + count, indices.length)
-            if indices
-            else ("vertex", first + count, sources.vertices),
-            ("instance", first_instance + instances, sources.instances),
-        ):
-            if end > limit:
-                raise GPUValidationError(
-                    f"{call}: {unit} {end - 1} is past the {limit} in the buffers"
-                )
+        unit, length = ("index", indices.length) if indices else ("vertex", sources.vertices)
+        _check_reach(call, unit, first + count, length)
+        _check_reach(call, "instance", first_instance + instances, sources.instances)
         if count and instances:
             step = methodcaller(
                 "draw",

@@ -130,8 +130,9 @@ def test_an_index_past_the_vertices_is_safe_and_a_count_buffer_counts(rig):
 def test_it_draws_on_the_device_that_it_is_given():
     device = rhi.Device(stats=True)
     rig = Rig(softrhi.webgpu.adapter(device))
-    with rig.drawing(pipeline=rig.pipeline()) as commands:
+    with device.capture() as passes, rig.drawing(pipeline=rig.pipeline()) as commands:
         commands.draw(3)
+    assert len(passes[0].history(3, 4).fragments) == 1
     assert softrhi.webgpu.device_of(rig.device) is device
     assert device.stats.last.shaded == SIZE * SIZE
 
