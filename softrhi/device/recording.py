@@ -164,6 +164,8 @@ class Recording:
             meter,
             trace,
         )
+        if self.writes_buffers:  # Tiles share the buffer, so only one worker gives a fixed order.
+            launcher = Launcher(1, launcher.scheduler)
         try:
             run_pass(launcher, recorded)
         except LoopOverrun as overrun:

@@ -94,7 +94,8 @@ def test_only_surviving_fragments_store_and_only_inside_the_view():
         draw(source, out=bytes(64))
 
 
-def test_atomics_count_every_fragment_once_on_any_thread():
+@pytest.mark.parametrize("threads", [1, 4])
+def test_atomics_count_every_fragment_once_in_a_fixed_order(threads):
     source = """
     struct Totals { count: atomic<u32>, most: atomic<u32>, least: atomic<i32>, bits: atomic<u32> }
     @group(0) @binding(0) var<storage, read_write> totals: Totals;
@@ -104,13 +105,15 @@ def test_atomics_count_every_fragment_once_on_any_thread():
         if at.x < 3 { atomicOr(&totals.bits, 1u << u32(at.x)); }
         return atomicAdd(&totals.count, 1);
     }"""
-    device = rhi.Device(threads=2)
+    device = rhi.Device(threads=threads)
     target, totals = device.create_render_target(201, 151, "r32uint"), device.create_raw_buffer(16)
     with device.render_pass([target]) as commands:
         pipeline = device.create_pipeline(COVER, source)
         commands.draw(pipeline, {}, count=3, uniforms={"totals": totals})
     assert totals.read().view(np.uint32).tolist() == [201 * 151, 200 << 24, 2**32 - 150, 7]
     assert sorted(target.read().flat) == list(range(201 * 151))
+    (alone,) = draw(source, ["r32uint"], (201, 151), totals=DEVICE.create_raw_buffer(16))
+    assert target.read().tobytes() == alone.tobytes()
 
 
 def test_each_pixel_sorts_its_own_big_array():
