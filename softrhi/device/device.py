@@ -8,24 +8,24 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from softrhi import dialects
-from softrhi.device.attachments import Attachments
-from softrhi.device.blend_table import BlendTable
-from softrhi.device.buffer import Buffer
-from softrhi.device.commands import CommandList
+from softrhi.device.buffers.buffer import Buffer
+from softrhi.device.buffers.raw_buffer import RawBuffer, copy_buffer
+from softrhi.device.draws.recording import Recording
 from softrhi.device.history.capture import Capture, capture
-from softrhi.device.merger import Merger
-from softrhi.device.outputs import masked_targets
-from softrhi.device.pipeline import Description, Pipeline, programs_of
-from softrhi.device.raw_buffer import RawBuffer, copy_buffer
-from softrhi.device.recording import Recording
-from softrhi.device.render_pass import RenderPass
-from softrhi.device.stats import Stats
-from softrhi.device.target import RenderTarget, make_target
-from softrhi.device.texture import Texture, Triple
-from softrhi.device.texture_copy import copy_texture
-from softrhi.device.texture_creation import TextureMaker
-from softrhi.device.tiers import Specialize, Tiered
-from softrhi.device.variant import DrawContext, PassContext, Variant
+from softrhi.device.passes.attachments import Attachments
+from softrhi.device.passes.commands import CommandList
+from softrhi.device.passes.render_pass import RenderPass
+from softrhi.device.passes.stats import Stats
+from softrhi.device.pipelines.blend_table import BlendTable
+from softrhi.device.pipelines.merger import Merger
+from softrhi.device.pipelines.outputs import masked_targets
+from softrhi.device.pipelines.pipeline import Description, Pipeline, programs_of
+from softrhi.device.pipelines.tiers import Specialize, Tiered
+from softrhi.device.pipelines.variant import DrawContext, PassContext, Variant
+from softrhi.device.textures.copying import copy_texture
+from softrhi.device.textures.creation import TextureMaker
+from softrhi.device.textures.target import RenderTarget, make_target
+from softrhi.device.textures.texture import Texture, Triple
 from softrhi.jit.helpers import available_cores
 from softrhi.jit.launch import Launcher, Scheduler
 from softrhi.jit.routines import Routine, in_ieee_mode

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from softrhi.device.arrays import allocating
+from softrhi.device.draws.recording import Recording
 from softrhi.device.history.replay import Replay
 from softrhi.device.history.results import Fragment, Numbers, PixelHistory, Stored
-from softrhi.device.recording import Recording
-from softrhi.device.surface import Surface
-from softrhi.device.target import RenderTarget
+from softrhi.device.textures.surface import Surface
+from softrhi.device.textures.target import RenderTarget
 from softrhi.errors import ArgumentTypeError
 from softrhi.jit.launch import Launcher
 from softrhi.merger.records import DEPTH_SURFACE, STENCIL_SURFACE

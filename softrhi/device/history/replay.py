@@ -7,8 +7,8 @@ from typing import Any, get_args
 import numpy as np
 
 from softrhi.device.arrays import Array
+from softrhi.device.draws.recording import RecordedCall, Recording
 from softrhi.device.history.results import Fragment, Merge, Numbers, Rejection
-from softrhi.device.recording import RecordedCall, Recording
 from softrhi.errors import ValidationError
 from softrhi.jit.lanes import F32, I32, U32
 from softrhi.jit.launch import Launcher

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from softrhi.device.pipeline import Pipeline
+from softrhi.device.pipelines.pipeline import Pipeline
 from softrhi.state.blend import TargetBlend
 
 Numbers = tuple[float, ...]

@@ -12,15 +12,15 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from softrhi.device.arrays import allocating, as_numbers
-from softrhi.device.buffer import Buffer
+from softrhi.device.buffers.buffer import Buffer
+from softrhi.device.buffers.raw_buffer import BufferView, RawBuffer
+from softrhi.device.draws.recording import Recording
+from softrhi.device.draws.shader_inputs import bind_uniforms
+from softrhi.device.draws.spans import OutOfRange, Spans, indirect_draws
+from softrhi.device.draws.vertex_inputs import Uploaded, VertexInputs
 from softrhi.device.history.capture import Capture
-from softrhi.device.pipeline import Pipeline
-from softrhi.device.query import OcclusionQuery
-from softrhi.device.raw_buffer import BufferView, RawBuffer
-from softrhi.device.recording import Recording
-from softrhi.device.shader_inputs import bind_uniforms
-from softrhi.device.spans import OutOfRange, Spans, indirect_draws
-from softrhi.device.vertex_inputs import Uploaded, VertexInputs
+from softrhi.device.passes.query import OcclusionQuery
+from softrhi.device.pipelines.pipeline import Pipeline
 from softrhi.errors import ValidationError
 from softrhi.limits import MAX_ELEMENTS, MAX_SIZE
 from softrhi.pipeline.linking import pack_call

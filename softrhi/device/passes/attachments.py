@@ -6,8 +6,8 @@ from numbers import Real
 from typing import Any
 
 from softrhi.device.arrays import as_numbers
-from softrhi.device.target import RenderTarget, TargetKind
-from softrhi.device.variant import PassContext
+from softrhi.device.pipelines.variant import PassContext
+from softrhi.device.textures.target import RenderTarget, TargetKind
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.limits import MAX_TARGETS
 from softrhi.merger.records import DEPTH_SURFACE, STENCIL_SURFACE

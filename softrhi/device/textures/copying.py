@@ -3,7 +3,7 @@
 import numpy as np
 
 from softrhi.device.arrays import allocating
-from softrhi.device.texture import Texture, Triple
+from softrhi.device.textures.texture import Texture, Triple
 from softrhi.errors import ValidationError
 from softrhi.state.values import instance
 

@@ -6,10 +6,10 @@ from typing import TypeAlias
 import numpy as np
 
 from softrhi.device.arrays import Array, as_numbers
-from softrhi.device.attributes import Attribute
-from softrhi.device.buffer import Buffer
-from softrhi.device.raw_buffer import BufferView, RawBuffer
-from softrhi.device.spans import OutOfRange, Spans
+from softrhi.device.buffers.buffer import Buffer
+from softrhi.device.buffers.raw_buffer import BufferView, RawBuffer
+from softrhi.device.draws.attributes import Attribute
+from softrhi.device.draws.spans import OutOfRange, Spans
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.jit.lanes import U32
 from softrhi.limits import MAX_ELEMENTS

@@ -4,8 +4,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from softrhi.device.buffer import Buffer, check_elements
-from softrhi.device.raw_buffer import BufferView, RawBuffer
+from softrhi.device.buffers.buffer import Buffer, check_elements
+from softrhi.device.buffers.raw_buffer import BufferView, RawBuffer
 from softrhi.errors import ArgumentTypeError
 from softrhi.jit.memory import address_of, aligned_bytes
 from softrhi.pipeline.arguments import pack_binding

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from softrhi.device.plane import Box, Plane
-from softrhi.device.resource import Resource
-from softrhi.device.view import View
+from softrhi.device.textures.plane import Box, Plane
+from softrhi.device.textures.resource import Resource
+from softrhi.device.textures.view import View
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.limits import MAX_SIZE
 from softrhi.state.dimension import CUBE_FACES, Dimension

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softrhi.device.arrays import Array, allocating, as_numbers
-from softrhi.device.plane import Box, Image, Plane
-from softrhi.device.resource import Resource
-from softrhi.device.target import RenderTarget
-from softrhi.device.texel_arrays import as_texels, store_texels
-from softrhi.device.texture_parts import Aspect, box_in, narrow, planes_of, twin_format
-from softrhi.device.view import View
+from softrhi.device.textures.parts import Aspect, box_in, narrow, planes_of, twin_format
+from softrhi.device.textures.plane import Box, Image, Plane
+from softrhi.device.textures.resource import Resource
+from softrhi.device.textures.target import RenderTarget
+from softrhi.device.textures.texel_arrays import as_texels, store_texels
+from softrhi.device.textures.view import View
 from softrhi.dialects import sampler_state
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.jit.lanes import F32, U8, U32

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from softrhi.device.arrays import allocating
-from softrhi.device.attachments import Attachments
-from softrhi.device.commands import Commands
+from softrhi.device.draws.recording import Recording
 from softrhi.device.history.capture import Capture, listeners
-from softrhi.device.recording import Recording
-from softrhi.device.stats import PassWatch, Stats
-from softrhi.device.surface import Surface
+from softrhi.device.passes.attachments import Attachments
+from softrhi.device.passes.commands import Commands
+from softrhi.device.passes.stats import PassWatch, Stats
+from softrhi.device.textures.surface import Surface
 from softrhi.errors import ValidationError
 from softrhi.jit.launch import Launcher
 from softrhi.merger.records import OVERDRAW_SURFACE

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from softrhi.device.outputs import pair_outputs
-from softrhi.device.pipeline import Description
+from softrhi.device.pipelines.outputs import pair_outputs
+from softrhi.device.pipelines.pipeline import Description
 from softrhi.jit.memory import structure
 from softrhi.jit.routines import Routine
 from softrhi.limits import MAX_TARGETS

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softrhi.device.arrays import Array, allocating, as_numbers
-from softrhi.device.plane import Box, Image, Plane
-from softrhi.device.resource import Resource, check_texel_count, make_resource
-from softrhi.device.surface import Surface
-from softrhi.device.texel_arrays import as_texels, check_depths
-from softrhi.device.view import View
+from softrhi.device.textures.plane import Box, Image, Plane
+from softrhi.device.textures.resource import Resource, check_texel_count, make_resource
+from softrhi.device.textures.surface import Surface
+from softrhi.device.textures.texel_arrays import as_texels, check_depths
+from softrhi.device.textures.view import View
 from softrhi.dialects import sampler_state
 from softrhi.errors import ValidationError
 from softrhi.jit.launch import Launcher

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from softrhi.device.target import RenderTarget, SampledTarget
-from softrhi.device.texture import Texture
-from softrhi.device.view import DEFAULT_SAMPLER, Binding, View
+from softrhi.device.textures.target import RenderTarget, SampledTarget
+from softrhi.device.textures.texture import Texture
+from softrhi.device.textures.view import DEFAULT_SAMPLER, Binding, View
 from softrhi.dialects import sampler_state
 from softrhi.errors import ArgumentTypeError, Error, ValidationError
 from softrhi.shader.program import Program, TextureUse

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from softrhi.device.arrays import Array, as_numbers
-from softrhi.device.raw_buffer import as_bytes
+from softrhi.device.buffers.raw_buffer import as_bytes
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.jit.lanes import I32, U32
 from softrhi.jit.memory import record_type

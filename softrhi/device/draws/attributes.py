@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from softrhi.device.arrays import Array, as_numbers
-from softrhi.device.buffer import Buffer, check_elements
-from softrhi.device.raw_buffer import EVERY_ROW, BufferView, RawBuffer
-from softrhi.device.spans import OutOfRange
+from softrhi.device.buffers.buffer import Buffer, check_elements
+from softrhi.device.buffers.raw_buffer import EVERY_ROW, BufferView, RawBuffer
+from softrhi.device.draws.spans import OutOfRange
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.pipeline.arguments import pack_binding, pack_strided_binding
 from softrhi.shader.program import Field

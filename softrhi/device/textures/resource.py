@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from softrhi.device.plane import Plane
+from softrhi.device.textures.plane import Plane
 from softrhi.errors import ValidationError
 from softrhi.jit.launch import Launcher
 from softrhi.limits import MAX_TEXELS

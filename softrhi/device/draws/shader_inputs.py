@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from softrhi.device.buffer_inputs import bind_buffer
-from softrhi.device.pipeline import Pipeline
-from softrhi.device.texture_inputs import bind_texture
+from softrhi.device.draws.buffer_inputs import bind_buffer
+from softrhi.device.draws.texture_inputs import bind_texture
+from softrhi.device.pipelines.pipeline import Pipeline
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.texel.descriptor import TextureKey
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from numpy.typing import ArrayLike
 
 from softrhi.device.arrays import Array, allocating, as_numbers
-from softrhi.device.resource import check_texel_count, make_resource
-from softrhi.device.texel_arrays import as_texels, store_texels
-from softrhi.device.texture import Texture, Triple
-from softrhi.device.texture_parts import box_in, check_fit, triple
-from softrhi.device.view import DEFAULT_SAMPLER, View
+from softrhi.device.textures.parts import box_in, check_fit, triple
+from softrhi.device.textures.resource import check_texel_count, make_resource
+from softrhi.device.textures.texel_arrays import as_texels, store_texels
+from softrhi.device.textures.texture import Texture, Triple
+from softrhi.device.textures.view import DEFAULT_SAMPLER, View
 from softrhi.dialects import sampler_state
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.jit.launch import Launcher

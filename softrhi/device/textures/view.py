@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from softrhi.device.arrays import Array, allocating
-from softrhi.device.plane import Plane
+from softrhi.device.textures.plane import Plane
 from softrhi.jit.memory import address_of
 from softrhi.pipeline.arguments import pack_binding
 from softrhi.state.sampler import SamplerState

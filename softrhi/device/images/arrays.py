@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from softrhi.device.arrays import Array
-from softrhi.device.texel_arrays import check_texels
+from softrhi.device.textures.texel_arrays import check_texels
 from softrhi.errors import ArgumentTypeError
 from softrhi.jit.launch import Launcher
 from softrhi.jit.memory import address_of, structure

@@ -18,8 +18,8 @@ from softrhi.state.rasterizer import RasterizerState, Topology
 from softrhi.state.values import unknown
 
 if TYPE_CHECKING:
-    from softrhi.device.merger import Merger
-    from softrhi.device.vertex_inputs import Uploaded
+    from softrhi.device.draws.vertex_inputs import Uploaded
+    from softrhi.device.pipelines.merger import Merger
 
 Found = TypeVar("Found")
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 from weakref import WeakSet
 
 from softrhi.device.arrays import Array
-from softrhi.device.surface import Surface
+from softrhi.device.textures.surface import Surface
 from softrhi.errors import ValidationError
 from softrhi.jit.launch import Launcher
 from softrhi.merger.transfer import Reading

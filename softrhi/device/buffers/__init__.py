@@ -1,0 +1,1 @@
+"""Buffers that never change, and raw buffers that can."""

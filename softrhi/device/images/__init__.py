@@ -1,0 +1,1 @@
+"""The output merger on NumPy images, with no draw."""
