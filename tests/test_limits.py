@@ -10,8 +10,9 @@ import pytest
 
 import softrhi as rhi
 from softrhi import limits
-from softrhi.scene import load
-from tests.scene.models import Gltf, data_uri
+from softrhi.scene import Camera, Mesh, Scene, load, render
+from tests.scene.models import TRIANGLE, Gltf, data_uri
+from tests.shader.rig import WIDTH, draw, load_module
 
 
 @contextmanager
@@ -79,3 +80,22 @@ def test_the_pixels_that_a_small_gltf_declares(tmp_path):
         model.add("nodes", mesh=model.square(emissiveTexture={"index": texture}))
     with refused("pixels of textures"):
         load(model.save(tmp_path / "a.glb"))
+
+
+@pytest.mark.parametrize("size", [1e39, 1e308])
+def test_a_scene_that_float32_cannot_hold(size):
+    with pytest.raises(rhi.ValidationError, match="beyond float32"):
+        render(Scene(Mesh(TRIANGLE.astype(float) * size)), (8, 8), Camera())
+
+
+def test_a_python_expression_too_deep_for_the_stack(tmp_path):
+    text = "from softrhi.shader import *\n@fragment\ndef deep(*, x: float) -> float: return x"
+    with pytest.raises(rhi.ShaderError, match="nests too deeply"):
+        draw(load_module(tmp_path, text + " + x" * 2000).deep)
+
+
+def test_many_discards_in_a_row_are_not_nesting():
+    holes = "".join(f"if number == {3 * hole} {{ discard; }}" for hole in range(300))
+    code = f"""@fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {{
+        let number = i32(at.y) * {WIDTH} + i32(at.x); {holes} return vec4f(1); }}"""
+    assert draw(rhi.wgsl(code))[:, 0].tolist() == [number % 3 > 0 for number in range(4 * WIDTH)]

@@ -24,6 +24,7 @@ from softrhi.texel.sampling import SampledTexture
 
 # The cost of work that is better done than jumped over: a test of the mask is often mispredicted.
 _CHEAP_IF_UNIFORM, _CHEAP_IF_DIVERGENT = 4, 40
+_EARLY_EXITS = 16  # each nests the rest of the shader, and Python's stack is short
 _SLICE = 1 << 12  # iterations of the budget between chances for Ctrl-C
 
 
@@ -163,18 +164,20 @@ class _Lowering:
         outputs = [list(islice(results, len(parts))) for parts in self.results]
         return Outcome(outputs, self.alive.value if self.alive else self.everyone)
 
-    def main(self, instructions: Sequence[ir.Instruction]) -> list[Value]:
+    def main(
+        self, instructions: Sequence[ir.Instruction], exits: int = _EARLY_EXITS
+    ) -> list[Value]:
         """Run the top level, and leave it early once every lane is discarded."""
         results = [part for parts in self.results for part in parts]
         mask = self.environment.active
         for position, instruction in enumerate(instructions, 1):
             self.run([instruction], mask)
-            if self.alive and ir.Region([instruction]).find(ir.Discard):
+            if exits and self.alive and ir.Region([instruction]).find(ir.Discard):
                 rest = instructions[position:]
                 if _cost(rest) > _CHEAP_IF_DIVERGENT:
                     survivors = any_lane(mask & self.alive.value)
                     return flow.branch(
-                        survivors, partial(self.main, rest), partial(_zeros, results)
+                        survivors, partial(self.main, rest, exits - 1), partial(_zeros, results)
                     )
         return [self.value(result) for result in results]
 

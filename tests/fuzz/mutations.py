@@ -20,7 +20,7 @@ TOKEN = re.compile(
     r"(?P<word>[^\W\d]\w*)|(?P<number>\d[\w.]*)|(?P<operator>[-+*/%&|^<>=!~]+)|(?P<other>\s+|.)",
     re.DOTALL,
 )
-GROUP = re.compile(r"[\w.]*(\((?:[^()]|\([^()]*\))*\)|\[[^][]*\]|\{[^{}]*\})")
+GROUP = re.compile(r"[\w.]{0,99}+(\((?:[^()]|\([^()]*\))*\)|\[[^][]*\]|\{[^{}]*\})")
 
 
 def seed(name):
@@ -34,6 +34,8 @@ def times(random):
 def mutate_text(random, text, words=()):
     """`words` may take the place of the text's own."""
     for _ in times(random):
+        if len(text) > 100_000:  # repeats of repeats would keep only the fuzzer busy
+            break
         tokens = [*TOKEN.finditer(text)] or [TOKEN.match(" ")]
         solid = [token for token in tokens if token.lastgroup != "other"] or tokens
         place, groups = random.choice(solid), [*GROUP.finditer(text)] or tokens

@@ -4,15 +4,23 @@ import math
 
 import numpy as np
 
+import softrhi as rhi
 from softrhi.scene.camera import Camera
 from softrhi.scene.checks import Array
 from softrhi.scene.transforms import multiply
+
+_FARTHEST = 2.0**127
 
 
 class EyeSpace:
     def __init__(self, camera: Camera, hull: Array) -> None:
         self.origin: Array = camera.pose[:3, 3]
-        self.unit = math.ldexp(1, math.frexp(float(abs(hull - self.origin).max()))[1])
+        reach = float(abs(hull - self.origin).max())
+        if not reach < _FARTHEST:
+            raise rhi.ValidationError(
+                f"the scene lies {reach:g} units from the camera, beyond float32"
+            )
+        self.unit = math.ldexp(1, math.frexp(reach)[1])
 
     def models(self, matrices: Array, origins: Array) -> Array:
         """World matrices as matrices into eye space, for meshes stored relative to `origins`."""

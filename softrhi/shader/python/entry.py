@@ -1,7 +1,8 @@
 """The decorators, which read a function's signature as the shader's interface."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from types import FunctionType
 from typing import Any
@@ -30,22 +31,31 @@ def fragment(function: Callable[..., Any]) -> Shader:
     return _shader("fragment", function)
 
 
-def _shader(stage: Stage, function: object) -> Shader:
-    function = function.__func__ if isinstance(function, staticmethod) else function
-    if not isinstance(function, FunctionType):
-        raise ArgumentTypeError(f"@{stage} takes a Python function, not {type(function).__name__}")
+@contextmanager
+def _reporting(function: FunctionType) -> Iterator[None]:
+    """For what goes wrong outside any statement, and so has no line of its own."""
     try:
-        source = Source(function, {})
+        yield
     except Mistake as mistake:
         raise ShaderError(str(mistake)) from None
     except RecursionError:
         raise ShaderError(f"`{function.__name__}` nests too deeply to compile") from None
+
+
+def _shader(stage: Stage, function: object) -> Shader:
+    function = function.__func__ if isinstance(function, staticmethod) else function
+    if not isinstance(function, FunctionType):
+        raise ArgumentTypeError(f"@{stage} takes a Python function, not {type(function).__name__}")
+    with _reporting(function):
+        source = Source(function, {})
     translate = partial(_translate, stage, source, enclosing_names(function))
     return Shader(stage, function.__name__, translate)
 
 
 def _translate(stage: Stage, source: Source, enclosing: Variables) -> Program:
-    call, interface, node = Call(Function.of(source), enclosing), Interface(stage), source.node
+    with _reporting(source.function):
+        call = Call(Function.of(source), enclosing)
+    interface, node = Interface(stage), source.node
     returns = getattr(node, "returns", None)
     with building(stage) as body, call.at(node):
         try:
