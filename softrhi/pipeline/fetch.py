@@ -1,7 +1,6 @@
 """Loading an attribute for 16 vertices."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 
 from softrhi.jit.lanes import F32, I32, I64, LANES, U8, U16, U32, Value, select
 from softrhi.jit.memory import ROW, Pointer, Record, gather_runs, spill
@@ -32,19 +31,12 @@ def fetch_formatted(
     field: Field, format: VertexFormat, binding: Record, rows: Pointer
 ) -> list[Value]:
     """From a view of a raw buffer. A row past its end holds zeros."""
-    view, row, pixel = (
-        Record(binding.pointer.address, STRIDED_BINDING, True),
-        rows.load(),
-        format.pixel,
-    )
+    view, row = Record(binding.pointer.address, STRIDED_BINDING, fixed=True), rows.load()
     within = select(view.stride == 0, 0, row) < view.rows
     offsets = spill(select(within, row * view.stride, 0))
     starts = [(Pointer(view.address, U8) + offset).cast(U32) for offset in offsets]
     words = [select(within, word, 0) for word in gather_runs(starts, -(-format.size // 4))]
-    places = zip(accumulate(format.bits, initial=0), format.bits, strict=False)
-    values = complete(decode(pixel, [_code(pixel, words, *place) for place in places]))
-    if format.is_bgra:
-        values[:3] = values[2::-1]
+    values = complete(decode(format, [_code(format, words, *each) for each in format.bit_fields]))
     if format.encoding is Encoding.UINT:
         values = [value.view(U32) for value in values]
     return [value.to(field.dtype).splat() for value in values[: field.components]]

@@ -7,6 +7,7 @@ takes four uint16, and the small unsigned floats take float16, which holds each 
 
 from dataclasses import dataclass
 from enum import Enum
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ class Format:
     bits: tuple[int, ...]  # of each channel
     depth: bool = False
     stencil: bool = False
+    is_bgra: bool = False  # in its bytes
 
     @cached_property
     def channels(self) -> int:
@@ -70,10 +72,16 @@ class Format:
     def pixel_bytes(self) -> int:
         return self.channels * self.dtype.itemsize
 
-    @property
+    @cached_property
     def texel_bytes(self) -> int:
         """What WebGPU's copies move for a texel, without the stencil beside a depth."""
         return self.pixel_bytes if self.bits[0] % 8 == 0 else 4
+
+    @cached_property
+    def bit_fields(self) -> tuple[tuple[int, int], ...]:
+        """The lowest bit and the width of each channel, in those bytes."""
+        fields = tuple(zip(accumulate(self.bits, initial=0), self.bits, strict=False))
+        return (*fields[2::-1], fields[3]) if self.is_bgra else fields
 
     @property
     def without_srgb(self) -> str:
@@ -83,6 +91,12 @@ class Format:
     def max_code(self, channel: int) -> int:
         """The largest code of an integer or normalized channel."""
         return (1 << (self.bits[channel] - self.is_signed)) - 1
+
+    @cached_property
+    def code_ranges(self) -> tuple[tuple[int, int], ...]:
+        """The smallest and the largest code of each such channel."""
+        highest = map(self.max_code, range(self.channels))
+        return tuple((-top - 1 if self.is_signed else 0, top) for top in highest)
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -107,8 +121,8 @@ FORMATS = {
             for encoding in encodings
         ),
         Format("rgba8unorm-srgb", Encoding.SRGB, (8, 8, 8, 8)),
-        Format("bgra8unorm", Encoding.UNORM, (8, 8, 8, 8)),
-        Format("bgra8unorm-srgb", Encoding.SRGB, (8, 8, 8, 8)),
+        Format("bgra8unorm", Encoding.UNORM, (8, 8, 8, 8), is_bgra=True),
+        Format("bgra8unorm-srgb", Encoding.SRGB, (8, 8, 8, 8), is_bgra=True),
         Format("rgb10a2unorm", Encoding.UNORM, (10, 10, 10, 2)),
         Format("rgb10a2uint", Encoding.UINT, (10, 10, 10, 2)),
         Format("rg11b10ufloat", Encoding.UFLOAT, (11, 11, 10)),

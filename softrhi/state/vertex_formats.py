@@ -1,31 +1,16 @@
 """WebGPU's vertex formats: how the bytes of a raw buffer stand for an attribute."""
 
-from dataclasses import dataclass
-
 from softrhi.state.formats import Encoding, Format
 from softrhi.state.lazy import cached_property
 
 
-@dataclass(frozen=True)
-class VertexFormat:
-    """The channels are packed from the lowest bit up, and decode as a pixel's do."""
-
-    name: str
-    encoding: Encoding
-    bits: tuple[int, ...]
-    is_bgra: bool = False
+class VertexFormat(Format):
+    """A row is laid out, and decodes, as a texel's bytes do."""
 
     @cached_property
     def size(self) -> int:
         """In bytes."""
-        return sum(self.bits) // 8
-
-    @cached_property
-    def pixel(self) -> Format:
-        return Format(self.name, self.encoding, self.bits)
-
-    def __repr__(self) -> str:
-        return repr(self.name)
+        return self.texel_bytes
 
 
 _PLAIN = {

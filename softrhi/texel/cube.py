@@ -74,10 +74,11 @@ def _seams(size: int) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
     return (face, index(v), index(u)), (neighbour, index(there[..., 1]), index(there[..., 0]))
 
 
-def join_faces(storage: Storage, level: int, first_layer: int) -> None:
+def join_faces(storage: Storage, level: int, first_layer: int, format: Format) -> None:
     """Fill the aprons of each whole cube from this layer on.
 
-    Only three texels meet at a corner. Their mean stands in for the fourth, as Vulkan asks.
+    Only three texels meet at a corner. Their mean stands in for the fourth, as Vulkan asks. It is
+    taken in `format`, which may be the sRGB twin of the storage's.
     """
     images = storage.with_aprons(level)[first_layer:]
     cubes = images[: len(images) - len(images) % CUBE_FACES]
@@ -88,7 +89,7 @@ def join_faces(storage: Storage, level: int, first_layer: int) -> None:
     meeting = [(inner, inner), (inner, ends), (ends, inner)]
     three = np.stack([cubes[:, :, rows[:, None], columns] for rows, columns in meeting])
     with np.errstate(all="ignore"):
-        cubes[:, :, ends[:, None], ends] = _mean(storage.format, three)
+        cubes[:, :, ends[:, None], ends] = _mean(format, three)
 
 
 def _mean(format: Format, codes: Array) -> Array:

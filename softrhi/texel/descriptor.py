@@ -112,8 +112,7 @@ def describe(storage: Storage, part: Part, pairs: Array | None, sampler: Sampler
 def _border(format: Format, color: Array) -> Array:
     """The bits of a border colour, within the format's range."""
     if format.is_integer:
-        highest = np.resize([format.max_code(channel) for channel in range(format.channels)], 4)
-        lowest = -highest - 1 if format.is_signed else 0
+        lowest, highest = np.resize(format.code_ranges, (4, 2)).T
         return np.clip(color, lowest, highest).astype(I64).astype(I32)
     if format.is_normalized:
         color = np.clip(color, -1 if format.is_signed else 0, 1)

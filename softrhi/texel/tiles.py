@@ -12,6 +12,7 @@ from softrhi.jit.flow import when
 from softrhi.jit.lanes import BOOL, I64, LANES, U8, Value, constant, lift
 from softrhi.jit.memory import Pointer
 from softrhi.state.formats import Format
+from softrhi.state.lazy import cached_property
 from softrhi.texel.blocks import Block
 
 BLOCK_SHIFT, TILE_SHIFT = 2, 6
@@ -28,6 +29,11 @@ def tiles_along(pixels: int) -> int:
 class Layout:
     format: Format
     samples: int
+
+    @cached_property
+    def resolves(self) -> bool:
+        """Whether a pixel is the mean of its samples. Depth and integers take sample 0."""
+        return self.samples > 1 and self.format.is_color and not self.format.is_integer
 
     @property
     def sample_bytes(self) -> int:

@@ -1,6 +1,7 @@
 """Textures as resources: writes, bytes, views, targets and copies."""
 
 import copy
+import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -149,6 +150,27 @@ def test_threads_may_sample_one_target(random):
             assert all((each == pixels).all() for each in pool.map(sampled, [source] * 4))
 
 
+def test_a_write_is_not_lost_to_a_copy_that_another_thread_makes():
+    texture, target = DEVICE.create_empty_texture((700, 700, 2)), DEVICE.create_render_target(1, 1)
+    second, done = texture.view("2d", first_layer=1), threading.Event()
+
+    def change_what_a_draw_holds():
+        while not done.is_set():
+            with DEVICE.render_pass([target]) as commands:
+                commands.draw(STRETCH, COVER, uniforms={"tex": second})
+                second.write(np.ones((1, 1, 4), np.uint8))
+
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(change_what_a_draw_holds)
+        try:
+            for value in range(1, 40):
+                texture.write(np.full((700, 700, 3), value, np.uint8))
+                assert (texture.read(size=(700, 700))[..., :3] == value).all()
+        finally:
+            done.set()
+        other.result()
+
+
 def test_a_deep_copy_is_on_its_own():
     texture = DEVICE.create_empty_texture((4, 4))
     clear(texture.target(), (1, 0, 0, 1))
@@ -241,6 +263,16 @@ def test_a_read_only_depth_can_be_sampled_in_its_own_pass():
     assert color.read().tolist() == [[[51, 0, 0, 255]]]
     with pytest.raises(rhi.ValidationError, match="has not ended"):
         blit(depth, color, depth=depth.target())
+
+
+def test_a_multisampled_read_only_depth_can_be_sampled_too():
+    depth = DEVICE.create_render_target(1, 1, "depth24plus-stencil8", samples=4)
+    color = DEVICE.create_render_target(1, 1, samples=4)
+    depth.write([[0.2]])
+    blit(depth, color, depth=depth, read_only="depth")
+    assert color.read().tolist() == [[[51, 0, 0, 255]]]
+    with pytest.raises(rhi.ValidationError, match="has not ended"):
+        blit(depth, color, depth=depth)
 
 
 @fragment

@@ -41,9 +41,10 @@ def test_rgb_is_opaque(dtype):
 
 
 @pytest.mark.parametrize("format", ["rg11b10ufloat", "rgb9e5ufloat"])
-def test_small_floats_are_rounded_to_their_format(format):
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_small_floats_are_rounded_to_their_format(format, dtype):
     random = np.random.default_rng(2)
-    levels = [random.uniform(-1, 9, (*shape, 3)).astype(np.float16) for shape in ((5, 7), (2, 3))]
+    levels = [random.uniform(-1, 9, (*shape, 3)).astype(dtype) for shape in ((15, 7), (7, 3))]
     texture = DEVICE.create_texture(levels[0], format, mipmaps=levels[1:])
     for number, level in enumerate(levels):
         expected = Format(format).encode(level)

@@ -125,6 +125,14 @@ def test_a_cube_mixes_its_corners_in_linear_light(random):
     assert_levels_match(random, *noise(random, "cube", None, "rgba8unorm-srgb"))
 
 
+def test_an_srgb_view_of_a_cube_has_corners_of_its_own(random):
+    codes = random.integers(0, 256, (6, 2, 2, 4), np.uint8)
+    texture = DEVICE.create_texture(codes, dimension="cube")
+    for name in ("rgba8unorm-srgb", "rgba8unorm"):
+        values = [oracle.decode(codes, rhi.FORMATS[name])]
+        assert_levels_match(random, texture.view(format=name), values)
+
+
 @pytest.mark.parametrize(
     ("dimension", "anisotropy"), [("1d", 1), ("cube", 1), ("cube-array", 4), ("3d", 1)]
 )

@@ -28,7 +28,7 @@ class Attribute(NamedTuple):
             return cls(what, field, source, None)
         if isinstance(given, RawBuffer) or given._format is None:
             raise ArgumentTypeError(f"{what} is {given}, but needs a view with a format")
-        if field.shape[1:] or not (field.dtype.kind == "f" or given._format.pixel.is_integer):
+        if field.shape[1:] or not (field.dtype.kind == "f" or given._format.is_integer):
             raise ArgumentTypeError(f"{what} is a {field.type}, so it cannot take {given.format}")
         return cls(what, field, given, given.format)
 

@@ -106,12 +106,7 @@ class Capture:
     def _stored(self, tiles: Mapping[int, Surface], x: int, y: int, sample: int | None) -> Stored:
         def read(number: int) -> Numbers:
             format = tiles[number].layout.format
-            resolves = (
-                sample is None
-                and tiles[number].layout.samples > 1
-                and format.is_color
-                and not format.is_integer
-            )
+            resolves = sample is None and tiles[number].layout.resolves
             reading = Reading(FORMATS["depth32float"] if format.depth else format, resolves)
             pixels = tiles[number].read(reading, sample or 0)
             return tuple(pixels[y % TILE_SIZE, x % TILE_SIZE].tolist())

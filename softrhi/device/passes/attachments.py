@@ -79,8 +79,7 @@ def _clear_color(what: str, color: object, format: Format, is_shared: bool) -> l
     )
     if format.is_integer:
         for channel, value in enumerate(rgba[: format.channels]):
-            highest = format.max_code(channel)
-            whole = int(number(what, value, -highest - 1 if format.is_signed else 0, highest))
+            whole = int(number(what, value, *format.code_ranges[channel]))
             if whole != value and not is_shared:  # a colour meant for other targets is truncated
                 raise ValidationError(f"{what} must be integers for {format.name}, not {color!r}")
             rgba[channel] = whole

@@ -1,5 +1,7 @@
 """Copying texels from one texture to another."""
 
+from functools import partial
+
 import numpy as np
 
 from softrhi.device.arrays import allocating
@@ -43,6 +45,6 @@ def copy_texture(
             elif reading is writing:  # the boxes may overlap
                 format = reading.format
                 reading.read(taken, held := np.empty((*taken.shape, format.channels), format.dtype))
-                writing.writable(filled)[...] = held
+                writing.write(filled, partial(np.copyto, src=held))
             else:
-                reading.read(taken, writing.writable(filled))
+                writing.write(filled, partial(reading.read, taken))

@@ -1,6 +1,7 @@
 """Making textures: empty, or from an array and its mipmaps."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from numpy.typing import ArrayLike
@@ -90,7 +91,7 @@ class TextureMaker(NamedTuple):
         with allocating(_CALL):
             for level, (name, images) in enumerate(given.items()):
                 texels = as_texels(name, images, chosen)
-                store_texels(texels, view.plane.writable(box_in(_CALL, view, level)), chosen)
+                view.plane.write(box_in(_CALL, view, level), partial(store_texels, chosen, texels))
             view.plane.make_levels(range(len(given), levels))
         return texture
 

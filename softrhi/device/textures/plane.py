@@ -7,8 +7,8 @@ asked for. Rows that a recorded draw still reads are copied before they change.
 
 import os
 import threading
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Literal, NamedTuple, Protocol
 from weakref import WeakSet
 
 from softrhi.device.arrays import Array
@@ -26,7 +26,9 @@ from softrhi.texel.tiles import Layout
 
 Image = tuple[int, int]  # a level and a layer
 
-_WRAPPED = -1  # aprons are this, or join cubes whose first layers leave this remainder
+# Aprons wrap, or join cubes: those whose first layers leave some remainder, seen in some format.
+_ApronKind = Literal["wrapped"] | tuple[int, Format]
+
 _lock = threading.RLock()  # threads may share a texture, and each may find its rows behind
 
 
@@ -54,8 +56,8 @@ class Box(NamedTuple):
         return len(self.layers), len(self.rows), len(self.columns)
 
     def within(self, storage: Storage) -> Array:
-        slices = [slice(each.start, each.stop) for each in (self.layers, self.rows, self.columns)]
-        return storage.images(self.level)[*slices]
+        level, x, y, z = self
+        return storage.images(level)[z.start : z.stop, y.start : y.stop, x.start : x.stop]
 
 
 class Reader(Protocol):
@@ -82,7 +84,7 @@ class Plane:
         self._newer_in_tiles: set[Image] = set()
         self._newer_in_rows: set[Image] = set()  # of those that have tiles
         self._shown: dict[Image, Array] = {}  # what `Surface.update` last put in the rows
-        self._apron_kind: int | None = None
+        self._apron_kind: _ApronKind | None = None
         self._with_aprons: set[int] = set()  # the levels whose aprons are up to date
         self._pairs: dict[Image, Array] = {}
         self._readers: WeakSet[Reader] | None = None
@@ -109,10 +111,11 @@ class Plane:
         """An image's tiles, which may be behind until `update_tiles`."""
         if image not in self._surfaces:
             width, height, _ = self.extent.size(image[0])
-            layout = Layout(self.format, self.samples)
-            self._surfaces[image] = Surface(layout, width, height, self.launcher)
-            if self._storage and self.samples == 1:
-                self._newer_in_rows.add(image)
+            surface = Surface(Layout(self.format, self.samples), width, height, self.launcher)
+            with _lock:
+                if image not in self._surfaces and self._storage and self.samples == 1:
+                    self._newer_in_rows.add(image)
+                self._surfaces.setdefault(image, surface)
         return self._surfaces[image]
 
     def update_tiles(self, image: Image) -> None:
@@ -134,8 +137,8 @@ class Plane:
             pixels, corner = out[image[1] - box.layers.start], (box.columns.start, box.rows.start)
             self._surfaces[image].read(Reading(self.format), 0, pixels, *corner)
 
-    def writable(self, box: Box) -> Array:
-        """The rows of a box, which the caller must then fill."""
+    def write(self, box: Box, fill: Callable[[Array], None]) -> None:
+        """Have the rows of a box filled. No other thread copies them, or their edges, meanwhile."""
         is_whole = (len(box.columns), len(box.rows)) == self.extent.size(box.level)[:2]
         with _lock:
             storage = self._unshared(box.level, box.layers)
@@ -146,7 +149,7 @@ class Plane:
                 self._newer_in_rows.add(image)
                 self._shown.pop(image, None)
             self.version += 1
-        return box.within(storage)
+            fill(box.within(storage))
 
     def make_levels(self, levels: range) -> None:
         """Filter each from the one before it. They must be the last, and not yet in use."""
@@ -159,9 +162,9 @@ class Plane:
             for image in _among(self._newer_in_tiles, part.levels, part.layers):
                 self._update_rows(image)
             if part.dimension.is_cube:
-                self._fill_aprons(part.levels, part.layers.start % CUBE_FACES)
+                self._fill_aprons(part.levels, (part.layers.start % CUBE_FACES, part.format))
             elif key.wraps:
-                self._fill_aprons(part.levels, _WRAPPED)
+                self._fill_aprons(part.levels, "wrapped")
             first = part.levels.start, part.layers.start
             if key.paired and first not in self._pairs:
                 self._pairs[first] = self._rows().pairs(*first)
@@ -201,7 +204,7 @@ class Plane:
         self._shown[image] = self._surfaces[image].update(rows, shown)
         self._newer_in_tiles.discard(image)
 
-    def _fill_aprons(self, levels: range, kind: int) -> None:
+    def _fill_aprons(self, levels: range, kind: _ApronKind) -> None:
         if self._apron_kind not in (None, kind):
             if any(self._held()):
                 self._storage = self._rows().copy()
@@ -209,9 +212,9 @@ class Plane:
             self.version += 1
         self._apron_kind = kind
         for level in set(levels) - self._with_aprons:
-            if kind == _WRAPPED:
+            if kind == "wrapped":
                 self._rows().wrap_aprons(level)
             else:
-                join_faces(self._rows(), level, kind)
+                join_faces(self._rows(), level, *kind)
             self._with_aprons.add(level)
             self._pairs.clear()

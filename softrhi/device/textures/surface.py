@@ -75,9 +75,6 @@ class Surface:
     def tile_at(self, x: int, y: int) -> int:
         return y // TILE_SIZE * self._across + x // TILE_SIZE
 
-    def fill(self, value: float) -> None:
-        self.clear([value] * 4)
-
     def clear(self, rgba: Sequence[float]) -> None:
         attachments = {0: self.attachment(rgba)}
         run_pass(self._launcher, RecordedPass(self._width, self._height, 1, attachments))
@@ -103,6 +100,10 @@ class Surface:
         tile = self.tile_at(x, y)
         self._transfer(read_surface(layout=self.layout, reading=reading), out, sample, tile)
         return out
+
+    def resolve_to(self, rows: Array) -> None:
+        """Into the only layer of `rows`."""
+        self.read(Reading(self.layout.format, self.layout.resolves), 0, rows[0])
 
     def update(self, rows: Array, shown: Array | None) -> Array:
         """Read each sample into a layer of `rows`, and give what to pass as `shown` next time.

@@ -39,7 +39,7 @@ def make_target(
     resource = make_resource(call, chosen, extent, samples, launcher, reversed_z)
     target = RenderTarget(call, resource, (0, 0), chosen)
     if chosen.depth and not reversed_z:
-        target._pixels.fill(1.0)
+        target._pixels.clear([1.0] * 4)
         resource.pixels.tiles_changed((0, 0))
     return target
 
@@ -66,12 +66,12 @@ class RenderTarget:
         self._size, self._samples = plane.extent.size(image[0])[:2], plane.samples
         self._kind = TargetKind(*self._size, format.name, self._samples)
         self._is_twin = format.name != resource.format.name
-        self._resolves = self._samples > 1 and format.is_color and not format.is_integer
         self._view: View | None = None
         self._resolved: tuple[RenderTarget, int] | None = None  # and the version that it shows
         with allocating(call):
             self._surface = plane.surface(image)
             self._stencil = resource.stencil.surface(image) if resource.stencil else None
+        self._resolves = self._surface.layout.resolves
 
     @property
     def width(self) -> int:
@@ -137,16 +137,8 @@ class RenderTarget:
             )
         self._check_idle("resolve")
         into._check_idle("resolve")
-        if into._surface is self._surface:
-            return
-        (level, layer), reading = into._image, Reading(self._format, self._resolves)
-        whole = Box(level, range(self.width), range(self.height), range(layer, layer + 1))
-        self._update_tiles()
-        with allocating("resolve"):
-            self._pixels.read(reading, 0, into._resource.pixels.writable(whole)[0])
-            if self._stencil and self._format.depth:
-                stencil = into._stencil_plane("resolve").writable(whole)[0]
-                self._stencil.read(Reading(STENCIL_FORMAT), 0, stencil)
+        if into._surface is not self._surface:
+            self._resolve("resolve", into, into._planes)
 
     def with_sampler(self, state: object) -> SampledTarget:
         """This target as a texture that is sampled in another way than linearly and clamped."""
@@ -180,6 +172,15 @@ class RenderTarget:
         for plane in self._planes:
             plane.end_pass(self._image)
 
+    def _resolve(self, call: str, into: RenderTarget, planes: tuple[Plane, ...]) -> None:
+        (level, layer), (width, height) = into._image, self._size
+        whole = Box(level, range(width), range(height), range(layer, layer + 1))
+        self._update_tiles()
+        with allocating(call):
+            for surface, plane in zip((self._pixels, self._stencil), planes, strict=False):
+                assert surface is not None
+                plane.write(whole, surface.resolve_to)
+
     def _read(self, call: str, surface: Surface, reading: Reading, sample: int | None) -> Array:
         self._check_idle(call)
         sample = 0 if sample is None else integer(f"{call}: sample", sample, 0, self.samples - 1)
@@ -204,13 +205,13 @@ class RenderTarget:
         """A shader that does not ask for the samples gets a resolved copy."""
         plane, reversed_z = self._resource.pixels, self._resource.reversed_z
         if self._samples > 1 and not wants_samples:
-            self._check_idle(what)
+            plane.check_idle(what, range(1), range(1), to_sample=True)
             copy, version = self._resolved or (
                 make_target(*self._size, self.format, 1, plane.launcher, reversed_z),
                 None,
             )
             if version != plane.version:
-                self.resolve(copy)
+                self._resolve(what, copy, copy._planes[:1])
                 self._resolved = copy, plane.version
             return copy._as_view(what, False)
         if self._view is None:

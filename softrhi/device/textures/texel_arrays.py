@@ -6,7 +6,7 @@ from softrhi.device.arrays import Array
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.state.formats import Format
 from softrhi.texel.codec import ALPHA
-from softrhi.texel.packing import rounded
+from softrhi.texel.rounding import rounded
 
 
 def check_texels(what: str, image: Array, format: Format) -> None:
@@ -23,8 +23,7 @@ def check_texels(what: str, image: Array, format: Format) -> None:
         return
     possible = np.iinfo(image.dtype)
     for channel in range(channels):
-        highest = format.max_code(channel)
-        lowest = -highest - 1 if format.is_signed else 0
+        lowest, highest = format.code_ranges[channel]
         if possible.min < lowest or possible.max > highest:
             for code in (image[..., channel].min(), image[..., channel].max()):
                 if not lowest <= int(code) <= highest:
@@ -51,7 +50,7 @@ def check_depths(what: str, depths: Array) -> None:
         raise ValidationError(f"{what}: every depth must be from 0 to 1")
 
 
-def store_texels(texels: Array, destination: Array, format: Format) -> None:
+def store_texels(format: Format, texels: Array, destination: Array) -> None:
     """RGB gets opaque alpha."""
     with np.errstate(all="ignore"):  # a float that is too large becomes infinite
         if texels.shape == destination.shape:

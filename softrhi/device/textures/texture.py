@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,12 +17,12 @@ from softrhi.device.textures.texel_arrays import as_texels, store_texels
 from softrhi.device.textures.view import View
 from softrhi.dialects import sampler_state
 from softrhi.errors import ArgumentTypeError, ValidationError
-from softrhi.jit.lanes import F32, U8, U32
+from softrhi.jit.lanes import F32, U8
 from softrhi.state.dimension import Dimension
 from softrhi.state.formats import FORMATS
 from softrhi.state.sampler import SamplerState
 from softrhi.state.values import instance, integer
-from softrhi.texel.packing import from_words, is_stored_as_bytes, to_words
+from softrhi.texel.packing import from_bytes, is_stored_as_bytes, to_words
 
 Triple = Sequence[int]  # along x, along y, and through the layers or slices
 
@@ -117,7 +118,7 @@ class Texture:
         image = box.level, box.layers[integer("target: layer", layer, 0, len(box.layers) - 1)]
         chosen = twin_format("target", self._view.part.format if whole.is_color else whole, format)
         if (key := (image, chosen.name)) not in self._targets:
-            self._targets[key] = RenderTarget("target", self._resource, image, chosen)
+            self._targets.setdefault(key, RenderTarget("target", self._resource, image, chosen))
         return self._targets[key]
 
     def read(self, level: int = 0, origin: Triple = (0, 0, 0), size: Triple | None = None) -> Array:
@@ -145,7 +146,7 @@ class Texture:
         if texels.size:
             with allocating("write"):
                 texels = as_texels(what, texels, format)
-                store_texels(texels, plane.writable(box), format)
+                plane.write(box, partial(store_texels, format, texels))
 
     def read_bytes(
         self,
@@ -190,11 +191,7 @@ class Texture:
             return
         with allocating("write_bytes"):
             data = data if data.strides[2] == 1 else data.copy()
-            texels = plane.writable(box)
-            if is_stored_as_bytes(format):
-                texels[...] = data.view(format.dtype).reshape(texels.shape)
-            else:
-                from_words(format, data.view(U32), texels)
+            plane.write(box, partial(from_bytes, format, data))
 
     def _plane(self, call: str, aspect: str) -> Plane:
         plane, *others = planes_of(call, self._resource, self._planes, aspect)

@@ -72,6 +72,7 @@ class View:
         plane, part, binding = self.plane, self.part, self._bindings.get(id(sampler))
         plane.check_idle(what, part.levels, part.layers, to_sample=True)
         key = binding.key if binding else texture_key(plane.extent, part, sampler, self.reversed_z)
+        version = plane.version  # first, so that a change by another thread is never taken as seen
         with allocating(what):
             storage, pairs = plane.prepare(part, key)
         if not binding or binding.storage is not storage or binding.pairs is not pairs:
@@ -80,5 +81,5 @@ class View:
                 self._bindings.clear()
             self._bindings[id(sampler)] = binding = Binding(storage, pairs, part, sampler, key)
             plane.add_reader(binding)
-        binding.version = plane.version
+        binding.version = version
         return binding
