@@ -13,15 +13,17 @@ from softrhi.device.buffers.raw_buffer import RawBuffer, copy_buffer
 from softrhi.device.draws.recording import Recording
 from softrhi.device.history.capture import Capture, capture
 from softrhi.device.passes.attachments import Attachments
+from softrhi.device.passes.clears import surface_records
 from softrhi.device.passes.commands import CommandList
 from softrhi.device.passes.render_pass import RenderPass
 from softrhi.device.passes.stats import Stats
 from softrhi.device.pipelines.blend_table import BlendTable
+from softrhi.device.pipelines.contexts import DrawContext, PassContext
 from softrhi.device.pipelines.merger import Merger
 from softrhi.device.pipelines.outputs import masked_targets
 from softrhi.device.pipelines.pipeline import Description, Pipeline, programs_of
 from softrhi.device.pipelines.tiers import Specialize, Tiered
-from softrhi.device.pipelines.variant import DrawContext, PassContext, Variant
+from softrhi.device.pipelines.variant import Variant
 from softrhi.device.textures.copying import copy_texture
 from softrhi.device.textures.creation import TextureMaker
 from softrhi.device.textures.target import RenderTarget, make_target
@@ -238,7 +240,7 @@ class Device:
             "render_pass", targets, depth, order, read_only, self._reversed_z, self._instruments
         )
         with in_ieee_mode():
-            surfaces = attachments.surfaces(clear, clear_depth, clear_stencil)
+            surfaces = surface_records(attachments, clear, clear_depth, clear_stencil)
         recording = Recording(attachments.context, attachments.size, self._merger)
         captures = capture is not False and flag("render_pass: capture", capture)
         return RenderPass(attachments, surfaces, recording, self._launcher, self._stats, captures)

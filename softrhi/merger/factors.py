@@ -50,10 +50,9 @@ def factor_value(factor: BlendFactor, colors: Colors, channel: int, one: int = 1
             return constant(one if factor is BlendFactor.ONE else 0, colors.src[0].dtype)
         case BlendFactor.SRC_ALPHA_SATURATED:
             return minimum(colors.src[ALPHA], one - colors.dst[ALPHA])
-    name = factor.removeprefix("one-minus-")
-    color: Sequence[Value] = getattr(colors, name.removesuffix("-alpha"))
-    value = color[ALPHA if name.endswith("-alpha") else channel]
-    return value if name == factor else one - value
+    inverted, operand, of_alpha = factor.anatomy
+    value: Value = getattr(colors, operand)[ALPHA if of_alpha else channel]
+    return one - value if inverted else value
 
 
 class Term(NamedTuple):

@@ -1,6 +1,8 @@
 """Merging shaded lanes into a target, in both tiers."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from softrhi.jit.flow import Arm, call, count_up, switch, when
@@ -25,6 +27,14 @@ class Covered(NamedTuple):
 
     sample: Value | int
     lanes: Value
+
+
+Coverage = Sequence[Covered]
+
+
+def any_sample(coverage: Coverage) -> Value:
+    """A bit for each lane that covers some sample."""
+    return reduce(or_, (lanes for _, lanes in coverage))
 
 
 class Source(NamedTuple):
@@ -108,7 +118,7 @@ def merger(format: Format, blend: TargetBlend | TableTier, source: Source) -> Me
     return through_table
 
 
-def merge_samples(merge: Merger, samples: Samples, coverage: Sequence[Covered]) -> None:
+def merge_samples(merge: Merger, samples: Samples, coverage: Coverage) -> None:
     """Merge one sample, or all. Samples that are equal and equally covered are merged only once."""
     first = coverage[0]
     if len(coverage) == 1:

@@ -7,8 +7,6 @@ shades this block, and merges the one before.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
-from operator import or_
 
 from softrhi.jit.flow import Latch, Variable, count_up, each_set_bit, when
 from softrhi.jit.lanes import (
@@ -23,7 +21,7 @@ from softrhi.jit.lanes import (
 from softrhi.jit.memory import Record
 from softrhi.jit.routines import routine
 from softrhi.merger.depth_stencil import STENCIL_FORMAT, Stencil, Tests, run_tests
-from softrhi.merger.merge import Covered
+from softrhi.merger.merge import Coverage, Covered, any_sample
 from softrhi.merger.records import DEPTH_SURFACE, DRAW, STENCIL_SURFACE
 from softrhi.pipeline.fragment_inputs import Fragments, PrimitiveInputs, at_sample
 from softrhi.pipeline.fragment_key import FragmentKey, colors_by_location
@@ -38,12 +36,10 @@ from softrhi.state.formats import Format
 from softrhi.texel.codec import ALPHA, complete, value_type
 from softrhi.texel.tiles import Samples
 
-Coverage = list[Covered]
-
 
 @contextmanager
 def _if_any(coverage: Coverage) -> Iterator[None]:
-    with when(reduce(or_, (lanes for _, lanes in coverage)) != 0):
+    with when(any_sample(coverage) != 0):
         yield
 
 
@@ -193,14 +189,14 @@ class _Stages:
         key, scratch = self._key, self._targets.scratch
         if key.program is None:
             return [], coverage, None
-        self._targets.tally("shaded", [reduce(or_, (lanes for _, lanes in coverage))])
+        self._targets.tally("shaded", [any_sample(coverage)])
         fragments = Fragments(key, self._draw, scratch, self._inputs, centres, coverage)
         outputs, alive = lower(key.program, fragments)
         special = dict(zip((field.role for field in key.program.outputs), outputs, strict=True))
 
         if key.program.discards:
-            kept = [Covered(sample, lanes & bitmask(alive)) for sample, lanes in coverage]
-            coverage = self._gate(Gate.DISCARD, kept)
+            left = [Covered(sample, lanes & bitmask(alive)) for sample, lanes in coverage]
+            coverage = self._gate(Gate.DISCARD, left)
         if Role.SAMPLE_MASK in special:
             kept = _keep(coverage, special[Role.SAMPLE_MASK][0].view(I32))
             coverage = self._gate(Gate.SAMPLE_MASK, kept)

@@ -1,12 +1,11 @@
 """What a fragment shader sees: interpolated varyings and built-in values."""
 
-from collections.abc import Sequence
 from functools import cache, reduce
 from operator import and_, or_
 
 from softrhi.jit.lanes import F32, I32, Value, constant, lanes_of, lift, select
 from softrhi.jit.memory import Record, table
-from softrhi.merger.merge import Covered
+from softrhi.merger.merge import Coverage, any_sample
 from softrhi.merger.records import TILE_JOB
 from softrhi.pipeline.arguments import Arguments
 from softrhi.pipeline.fragment_key import FragmentKey
@@ -24,7 +23,7 @@ def at_sample(centres: Place, samples: int, sample: Value | int) -> Place:
     return centres.moved(*(offsets[sample] for offsets in axes))
 
 
-def _centroid(centres: Place, samples: int, coverage: Sequence[Covered]) -> Place:
+def _centroid(centres: Place, samples: int, coverage: Coverage) -> Place:
     """The centre of a pixel that is wholly covered, or else its first covered sample."""
     chosen = centres
     whole = reduce(and_, (lanes for _, lanes in coverage)) if len(coverage) == samples else 0
@@ -66,7 +65,7 @@ class Fragments(Arguments):
         scratch: Record,
         primitive: PrimitiveInputs,
         centres: Place,
-        coverage: Sequence[Covered],
+        coverage: Coverage,
     ) -> None:
         assert key.program is not None
         address, fault = draw.pointer.address, Record(scratch.job, TILE_JOB).at("fault")
@@ -80,7 +79,7 @@ class Fragments(Arguments):
             scratch.at("pace"),
             is_fragment=True,
         )
-        self._coverage, self._covered = coverage, reduce(or_, (lanes for _, lanes in coverage))
+        self._coverage, self._covered = coverage, any_sample(coverage)
         self.active = lanes_of(_whole_quads(self._covered))
         self._sample = lift(coverage[0].sample, I32) if key.shades_samples else constant(0, I32)
         interpolator = primitive.interpolator

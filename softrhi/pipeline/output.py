@@ -20,7 +20,7 @@ from softrhi.jit.lanes import (
 )
 from softrhi.jit.memory import Pointer, Record
 from softrhi.jit.routines import routine
-from softrhi.merger.merge import Covered, Source, TableTier, merge_samples, merger
+from softrhi.merger.merge import Coverage, Covered, Source, TableTier, merge_samples, merger
 from softrhi.merger.records import (
     DRAW,
     FRAGMENT,
@@ -40,7 +40,7 @@ from softrhi.texel.tiles import Layout, Samples
 OVERDRAW_LAYOUT = Layout(FORMATS["r32uint"], 1)
 
 
-def count_samples(coverage: Sequence[Covered]) -> Value:
+def count_samples(coverage: Coverage) -> Value:
     return reduce(add, (count_ones(lanes) for _, lanes in coverage))
 
 
@@ -69,7 +69,7 @@ class Targets:
         outputs: Sequence[Output],
         colors: Sequence[Sequence[Value]],
         block: Value,
-        coverage: Sequence[Covered],
+        coverage: Coverage,
     ) -> None:
         """A colour has four values, and four more if there is a second source."""
         if self._keeps_stats:
@@ -91,7 +91,7 @@ class Targets:
         self,
         colors: Sequence[Sequence[Value]],
         block: Value,
-        coverage: Sequence[Covered],
+        coverage: Coverage,
         depths: Sequence[Value],
     ) -> None:
         cursor = Record(self.scratch.pointer.address, TILE_SCRATCH).at("next_fragment")

@@ -3,7 +3,7 @@
 A traced routine is the usual one with these probes in it. Without tracing they emit no code.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from enum import IntEnum
 from functools import reduce
@@ -13,12 +13,10 @@ from softrhi.jit.flow import when
 from softrhi.jit.lanes import F32, I32, I64, U32, Value, lift, minimum, select
 from softrhi.jit.memory import Record, record_type
 from softrhi.merger.factors import blend_inputs, factor_values
-from softrhi.merger.merge import Covered, Source
+from softrhi.merger.merge import Coverage, Source
 from softrhi.merger.rows import load_row
 from softrhi.texel.codec import decode, encode
 from softrhi.texel.tiles import Samples
-
-Coverage = Sequence[Covered]
 
 
 class Gate(IntEnum):

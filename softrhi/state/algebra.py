@@ -7,7 +7,6 @@ import operator
 import random
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
-from functools import cache
 
 from softrhi.state.blend import BlendFactor, BlendOp, Equation, TargetBlend
 
@@ -52,20 +51,13 @@ ADVANCED_FORMULAS = {
 }
 
 
-@cache
-def _anatomy(factor: BlendFactor) -> tuple[bool, str, bool]:
-    """Whether a factor is one minus something, its operand, and whether it reads only alpha."""
-    name = factor.removeprefix("one-minus-")
-    return name != factor, _OPERANDS[name.removesuffix("-alpha")], name.endswith("-alpha")
-
-
 def factor_formula(factor: BlendFactor, channels: str = "rgb") -> str:
     if factor in (BlendFactor.ZERO, BlendFactor.ONE):
         return str(int(factor is BlendFactor.ONE))
     if factor is BlendFactor.SRC_ALPHA_SATURATED:
         return "min(s.a, 1 - d.a)"
-    inverted, operand, of_alpha = _anatomy(factor)
-    value = f"{operand}.{'a' if of_alpha else channels}"
+    inverted, operand, of_alpha = factor.anatomy
+    value = f"{_OPERANDS[operand]}.{'a' if of_alpha else channels}"
     return f"(1 - {value})" if inverted else value
 
 
@@ -177,8 +169,9 @@ def _blend(target: TargetBlend, operands: Mapping[str, Pixel]) -> Pixel:
             return float(factor is BlendFactor.ONE)
         if factor is BlendFactor.SRC_ALPHA_SATURATED:
             return min(s[1], 1 - d[1])
-        inverted, operand, of_alpha = _anatomy(factor)
-        return 1 - operands[operand][of_alpha] if inverted else operands[operand][of_alpha]
+        inverted, operand, of_alpha = factor.anatomy
+        value = operands[_OPERANDS[operand]][of_alpha]
+        return 1 - value if inverted else value
 
     written = (bool(target.write_mask.rstrip("a")), "a" in target.write_mask)
     return [

@@ -33,6 +33,12 @@ class BlendFactor(Choice):
     ONE_MINUS_SRC1_ALPHA = "one-minus-src1-alpha"
 
     @cached_property
+    def anatomy(self) -> tuple[bool, str, bool]:
+        """Whether it is one minus something, its operand, and whether it reads only alpha."""
+        name = self.removeprefix("one-minus-")
+        return name != self, name.removesuffix("-alpha"), name.endswith("-alpha")
+
+    @cached_property
     def on_alpha(self) -> "BlendFactor":
         """The factor that this one amounts to in an alpha slot."""
         if self is BlendFactor.SRC_ALPHA_SATURATED:

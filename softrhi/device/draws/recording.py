@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from softrhi.device.buffers.raw_buffer import PendingStores
+from softrhi.device.pipelines.contexts import DrawContext, DynamicState, InputLayout, PassContext
 from softrhi.device.pipelines.merger import Merger
 from softrhi.device.pipelines.pipeline import Pipeline
-from softrhi.device.pipelines.variant import DrawContext, DynamicState, InputLayout, PassContext
 from softrhi.errors import ValidationError
 from softrhi.jit.launch import Launcher
 from softrhi.jit.memory import ALIGNMENT, start_of, structure

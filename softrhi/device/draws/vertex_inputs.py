@@ -11,8 +11,8 @@ from softrhi.device.buffers.raw_buffer import BufferView
 from softrhi.device.draws.attributes import Attribute, common_length
 from softrhi.device.draws.indices import Indices, bind_scanned, checked_indices, without_restarts
 from softrhi.device.draws.spans import OutOfRange, Spans, find_spans
+from softrhi.device.pipelines.contexts import InputLayout
 from softrhi.device.pipelines.pipeline import Pipeline
-from softrhi.device.pipelines.variant import InputLayout
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.jit.lanes import U32
 from softrhi.limits import MAX_ELEMENTS

@@ -10,8 +10,7 @@ import numpy as np
 from softrhi.device.arrays import Array, allocating, as_image
 from softrhi.device.device import Device
 from softrhi.device.images.arrays import channels, copy_pixels, format_of, is_packed, packed_copy
-from softrhi.device.passes.commands import blend_constant
-from softrhi.device.pipelines.blend_table import check_blend
+from softrhi.device.pipelines.blend_checks import blend_constant, check_blend
 from softrhi.dialects import blend_state
 from softrhi.errors import ArgumentTypeError, ValidationError
 from softrhi.jit.lanes import LANES

@@ -11,7 +11,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from softrhi.device.arrays import allocating, as_numbers
+from softrhi.device.arrays import allocating
 from softrhi.device.buffers.buffer import Buffer
 from softrhi.device.buffers.raw_buffer import BufferView, RawBuffer
 from softrhi.device.draws.recording import Recording
@@ -20,6 +20,7 @@ from softrhi.device.draws.spans import OutOfRange, Spans, indirect_draws
 from softrhi.device.draws.vertex_inputs import Uploaded, VertexInputs
 from softrhi.device.history.capture import Capture
 from softrhi.device.passes.query import OcclusionQuery
+from softrhi.device.pipelines.blend_checks import blend_constant
 from softrhi.device.pipelines.pipeline import Pipeline
 from softrhi.errors import ValidationError
 from softrhi.limits import MAX_ELEMENTS, MAX_SIZE
@@ -291,10 +292,3 @@ class CommandList:
     def __deepcopy__(self, memo: object) -> CommandList:
         """Its records hold addresses, and once made they never change."""
         return self
-
-
-def blend_constant(what: str, color: object) -> tuple[float, ...]:
-    values = as_numbers(what, color)
-    if values.shape != (4,):
-        raise ValidationError(f"{what} must be four numbers, not of shape {values.shape}")
-    return tuple([float(value) + 0.0 for value in values])  # -0 would equal a remembered 0

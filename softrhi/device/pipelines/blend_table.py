@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from softrhi.errors import ValidationError
 from softrhi.jit.memory import start_of, structure
 from softrhi.limits import MAX_TARGETS
 from softrhi.merger.rows import BLEND_ROW, blend_row
 from softrhi.state.blend import BlendState, TargetBlend
-from softrhi.state.formats import Encoding, Format
 
 _Record = structure(BLEND_ROW)
 
@@ -67,18 +65,3 @@ class BlendTable:
 
     def __repr__(self) -> str:
         return f"<BlendTable of {len(self)} states>"
-
-
-def check_blend(what: str, blend: TargetBlend, format: Format, has_second_source: bool) -> None:
-    """Refuse what a target's format, or its source, cannot do."""
-    if blend.op.is_logical and not format.takes_logic_ops:
-        raise ValidationError(
-            f"{what} is {format.name}, but {blend.op} needs an integer or linear normalized format"
-        )
-    if blend.dual_source and not has_second_source and not format.is_integer:
-        raise ValidationError(f"{what} has a src1 factor, but there is no second source for it")
-    if format.encoding is Encoding.SHARED_EXPONENT and blend.write_mask[:3] not in ("rgb", "a", ""):
-        raise ValidationError(
-            f"{what} is {format.name}, whose channels share an exponent: "
-            f"it cannot take the write mask {blend.write_mask!r}"
-        )

@@ -2,10 +2,12 @@
 
 import ctypes
 
-from softrhi.device.pipelines.blend_table import Rows, check_blend
+from softrhi.device.pipelines.blend_checks import check_blend
+from softrhi.device.pipelines.blend_table import Rows
+from softrhi.device.pipelines.contexts import DynamicState
 from softrhi.device.pipelines.outputs import check_targets_fed
 from softrhi.device.pipelines.tiers import Specialize, Tiered
-from softrhi.device.pipelines.variant import DynamicState, Variant
+from softrhi.device.pipelines.variant import Variant
 from softrhi.jit.memory import structure
 from softrhi.jit.routines import Routine
 from softrhi.merger.records import TIER

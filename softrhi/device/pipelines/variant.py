@@ -1,10 +1,11 @@
 """A pipeline, less its blend state, compiled for a pass's targets and a draw's textures."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
+from softrhi.device.pipelines.contexts import DrawContext, DynamicState, PassContext
+from softrhi.device.pipelines.geometry import set_bias, set_primitives, set_viewport, shape_of
 from softrhi.device.pipelines.outputs import pair_outputs
 from softrhi.device.pipelines.pipeline import Description
 from softrhi.jit.memory import structure
@@ -15,78 +16,21 @@ from softrhi.merger.merge import merge_by_table
 from softrhi.merger.records import DEPTH_SURFACE, DRAW, STENCIL_SURFACE
 from softrhi.pipeline.arguments import vertex_argument_bytes
 from softrhi.pipeline.fragment import shade_fragments
-from softrhi.pipeline.fragment_key import FragmentKey, Instruments, Output, colors_by_location
+from softrhi.pipeline.fragment_key import FragmentKey, Output, colors_by_location
 from softrhi.pipeline.output import fragment_bytes, merge_deferred
 from softrhi.pipeline.pruning import without_outputs
 from softrhi.pipeline.varyings import VaryingLayout
 from softrhi.pipeline.vertex import VertexKey, shade_vertices
 from softrhi.raster.coverage import rasterize
 from softrhi.raster.culling import cull
-from softrhi.raster.projection import (
-    ALL_PLANES,
-    DEPTH_PLANES,
-    REST_BITS,
-    guard_band,
-    project_clipped,
-)
-from softrhi.raster.records import SUBPIXELS
+from softrhi.raster.projection import project_clipped
 from softrhi.raster.shapes import Shape
 from softrhi.shader.program import Program
 from softrhi.state.blend import TargetBlend
 from softrhi.state.formats import FORMATS, Format
 from softrhi.state.lazy import cached_property
-from softrhi.state.rasterizer import Cull, Fill, FrontFace
-from softrhi.texel.descriptor import TextureKey
 
 _Draw = structure(DRAW)
-
-
-class PassContext(NamedTuple):
-    """What a pipeline takes from a pass and its device."""
-
-    color_formats: tuple[str | None, ...]
-    depth_format: str | None
-    samples: int
-    is_deferred: bool
-    read_only: frozenset[str]  # of "depth" and "stencil"
-    reversed_z: bool
-    instruments: Instruments
-
-
-class InputLayout(NamedTuple):
-    """How a draw's attributes and indices are laid out."""
-
-    per_instance: tuple[str, ...] = ()
-    formats: tuple[tuple[str, str], ...] = ()  # of the attributes that are views, by name
-    lists_strips: bool = False  # the strips have been turned into a list
-
-
-class DrawContext(NamedTuple):
-    """What it takes from a draw."""
-
-    textures: tuple[tuple[TextureKey, ...], ...]  # of each stage
-    inputs: InputLayout
-
-
-class DynamicState(NamedTuple):
-    """What commands set between draws."""
-
-    viewport: tuple[float, float, float, float, float, float]
-    scissor: tuple[int, int, int, int]  # left, top, right and bottom, exclusive
-    blend_constant: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
-    stencil_reference: int | None = None
-    query: int = 0  # the address of an open occlusion query's count
-
-
-def _shape(description: Description) -> Shape:
-    if description.topology.corners < 3:
-        line = Shape.RECTANGULAR_LINE if description.rasterizer.rectangular_lines else Shape.LINE
-        return Shape.POINT if description.topology.corners == 1 else line
-    if description.rasterizer.fill is Fill.WIREFRAME:
-        return Shape.WIREFRAME
-    if description.rasterizer.conservative:
-        return Shape.CONSERVATIVE
-    return Shape.UNSNAPPED if description.rasterizer.unsnapped_interpolation else Shape.TRIANGLE
 
 
 def _tests(description: Description, depth: Format | None, context: PassContext) -> Tests:
@@ -134,7 +78,7 @@ class Variant:
         self.outputs = tuple(output for output in paired if output.target not in masked)
         fragment = _pruned(description, self.outputs)
 
-        shape, samples = _shape(description), context.samples
+        shape, samples = shape_of(description), context.samples
         is_traced = context.instruments.is_traced
         biases = description.rasterizer.depth_bias, description.rasterizer.depth_bias_slope_scale
         is_biased = any(biases) and shape.has_faces and depth is not None
@@ -181,11 +125,14 @@ class Variant:
             sample_mask=description.sample_mask,
             fragment_arguments=DRAW.itemsize + vertex_argument_bytes(description.vertex),
         )
-        self._set_geometry(self._template.geometry, shape, varyings)
+        geometry = self._template.geometry
+        for name, routine in self.geometry_routines.items():
+            setattr(geometry, name, routine.address)
+        set_primitives(geometry, description, varyings)
         if draw.inputs.lists_strips:
-            self._template.geometry.step = description.topology.corners
+            geometry.step = description.topology.corners
         if depth and is_biased:
-            self._set_bias(self._template.geometry, depth, context.reversed_z)
+            set_bias(geometry, description.rasterizer, depth, context.reversed_z)
         self._last: tuple[DynamicState | None, Any] = (None, None)
 
     def fragment_routines(self, blends: Sequence[TargetBlend | None]) -> dict[str, Routine]:
@@ -203,57 +150,14 @@ class Variant:
         mergers = [merge_by_table(format=output.format) for output in self.outputs]
         return self.fragment_routines([None] * MAX_TARGETS), mergers
 
-    def _set_geometry(self, geometry: Any, shape: Shape, varyings: VaryingLayout) -> None:
-        topology, rasterizer = self.description.topology, self.description.rasterizer
-        for name, routine in self.geometry_routines.items():
-            setattr(geometry, name, routine.address)
-        geometry.corners, geometry.step = topology.corners, topology.step
-        geometry.is_wireframe = shape is Shape.WIREFRAME
-        geometry.rest_bits = REST_BITS if shape is Shape.UNSNAPPED else 0
-        geometry.vertex_words = varyings.vertex_words
-        geometry.no_perspective_start = varyings.no_perspective_start
-        geometry.flat_start = varyings.flat_start
-        geometry.clip_planes = ALL_PLANES & ~DEPTH_PLANES if rasterizer.depth_clamp else ALL_PLANES
-        geometry.front_sign = front = 1 if rasterizer.front_face is FrontFace.CW else -1
-        geometry.cull_sign = {Cull.NONE: 0, Cull.FRONT: front, Cull.BACK: -front}[rasterizer.cull]
-
-    def _set_bias(self, geometry: Any, depth: Format, reversed_z: bool) -> None:
-        geometry.is_biased = True
-        rasterizer, away = self.description.rasterizer, -1 if reversed_z else 1
-        if depth.is_normalized:
-            # One float32 rounding more, so that a step always changes the code, even at a tie.
-            steps = rasterizer.depth_bias / depth.max_code(0)
-            geometry.bias_constant = away * (steps and steps + math.copysign(2.0**-24, steps))
-        else:
-            geometry.bias_by_magnitude = away * rasterizer.depth_bias * 2.0**-23
-        geometry.bias_by_slope = away * rasterizer.depth_bias_slope_scale
-        limit = away * rasterizer.depth_bias_clamp
-        geometry.bias_range = (limit if limit < 0 else -math.inf, limit if limit > 0 else math.inf)
-
     def record(self, dynamic: DynamicState) -> Any:
         """A new DRAW record, which lacks only its blend state."""
         made_for, draw = self._last
         if dynamic != made_for:
             draw = _Draw.from_buffer_copy(self._template)
-            _set_viewport(draw.geometry, dynamic)
+            set_viewport(draw.geometry, dynamic)
             draw.blend_constant, draw.query = dynamic.blend_constant, dynamic.query
             if dynamic.stencil_reference is not None:
                 draw.stencil_reference = dynamic.stencil_reference
             self._last = dynamic, draw
         return _Draw.from_buffer_copy(draw)
-
-
-def _set_viewport(geometry: Any, dynamic: DynamicState) -> None:
-    x, y, width, height, min_depth, max_depth = dynamic.viewport
-    geometry.guard = guard_band(width), guard_band(height)
-    geometry.scale_subpixel = width / 2 * SUBPIXELS, -height / 2 * SUBPIXELS
-    geometry.centre_subpixel = (x + width / 2) * SUBPIXELS, (y + height / 2) * SUBPIXELS
-    geometry.depth_offset, geometry.depth_scale = min_depth, max_depth - min_depth
-    geometry.depth_range = min(min_depth, max_depth), max(min_depth, max_depth)
-    # With a guard band nothing is clipped to the viewport, so it is a scissor too.
-    sides = [math.ceil(side - 0.5) for side in (x, y, x + width, y + height)]
-    firsts, ends = (
-        map(max, sides[:2], dynamic.scissor[:2]),
-        map(min, sides[2:], dynamic.scissor[2:]),
-    )
-    geometry.scissor = (*firsts, *(end - 1 for end in ends))
