@@ -7,7 +7,7 @@ asked for. Rows that a recorded draw still reads are copied before they change.
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, Literal, NamedTuple, Protocol
 from weakref import WeakSet
 
@@ -181,18 +181,15 @@ class Plane:
             self._storage = Storage.allocate(self.format, self.extent._replace(layers=layers))
         return self._storage
 
-    def _held(self) -> Iterator[Part]:
-        """What recorded draws may yet read of the present rows."""
-        readers = self._readers or ()
-        return (each.part for each in readers if each.storage is self._storage and each.is_held())
-
     def _unshared(self, level: int, layers: range) -> Storage:
         """The rows, in which these images are about to change."""
-        for part in self._held():
-            meet = part.layers.start < layers.stop and layers.start < part.layers.stop
-            if meet and level in part.levels:
-                self._storage = self._rows().copy()
-                break
+        for reader in self._readers or ():
+            if reader.storage is self._storage and reader.is_held():
+                part = reader.part
+                meet = part.layers.start < layers.stop and layers.start < part.layers.stop
+                if meet and level in part.levels:
+                    self._storage = self._rows().copy()
+                    break
         self._with_aprons.discard(level)
         self._pairs.clear()
         return self._rows()
@@ -206,8 +203,7 @@ class Plane:
 
     def _fill_aprons(self, levels: range, kind: _ApronKind) -> None:
         if self._apron_kind not in (None, kind):
-            if any(self._held()):
-                self._storage = self._rows().copy()
+            self._storage = self._rows().copy()  # held or not: a thread may be about to hold them
             self._with_aprons.clear()
             self.version += 1
         self._apron_kind = kind
