@@ -35,7 +35,7 @@ MAX_STATE_TEXT = _limit("Characters of Unreal or ShaderLab text", 1 << 24)
 MAX_NESTING = _limit("Depth of nested expressions in Unreal text", 64)
 MAX_BLOCK_NESTING = _limit("Depth of nested blocks in ShaderLab text", 16)
 MAX_WGSL_CHARACTERS = _limit("Characters in WGSL text", 1 << 20)
-MAX_WGSL_NESTING = _limit("Depth of nested expressions, types, or blocks and calls in WGSL", 64)
+MAX_WGSL_NESTING = _limit("Depth of nested expressions, types, or blocks and calls in WGSL", 160)
 MAX_WGSL_INDEXED_BYTES = _limit("Bytes of changing WGSL arrays indexed at run time", 1 << 15)
 
 # Scenes. An accessor without a buffer view costs the file nothing, so its size cannot bound it.

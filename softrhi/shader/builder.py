@@ -4,6 +4,7 @@ import operator
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 from softrhi.jit import lanes
 from softrhi.jit.emitter import DType
@@ -22,6 +23,7 @@ class Builder:
         self.open = [self.body]
         self.work = 0
         self.known: dict[object, list[Result]] = {}
+        self.operations: dict[Scalar, ir.Operation] = {}  # by their first results
 
 
 _current: ContextVar[Builder] = ContextVar("builder")
@@ -82,8 +84,15 @@ def apply(
     known, key = builder().known, (operation, *operands)
     if key not in known or not is_visible(known[key][0]):
         known[key] = [new_result(dtype, *operands) for dtype in dtypes]
+        builder().operations[known[key][0]] = operation
         append(ir.Apply(operation, dict(enumerate(known[key]))))
     return known[key]
+
+
+def origin(scalar: Scalar) -> tuple[Any, ...]:
+    """The operation that gave a scalar, and then its operands."""
+    operation = builder().operations.get(scalar)
+    return (operation, *scalar.operands) if isinstance(scalar, Result) and operation else ()
 
 
 def new_version(memory: ir.Local) -> Result:

@@ -159,7 +159,7 @@ class Interface:
     def program(self, name: str, body: ir.Region) -> Program:
         results = [part for parts in self._outputs.values() for part in parts]
         needed = ir.prune(body, results)
-        read = {each.name for each in needed if isinstance(each, ir.Input)}
+        read = _inputs_among(needed)
         inputs = [f for f in self._inputs.values() if self.stage == "vertex" or f.name in read]
         operations = [each.operation for each in body.find(ir.Apply)]
         calls = [each for each in operations if isinstance(each, ir.TextureCall)]
@@ -174,11 +174,18 @@ class Interface:
             name,
             hashlib.sha256(text.encode()).hexdigest()[:32],
             *groups,
+            needs=tuple(
+                _inputs_among(ir.needed_by(roots)) for roots in (*code.results, ir.effects(body))
+            ),
             builtins=frozenset(each.name for each in needed if isinstance(each, ir.SystemValue)),
             discards=bool(body.find(ir.Discard)),
             loops=tuple(loop.place for loop in body.find(ir.Loop)),
             code=lambda: code,
         )
+
+
+def _inputs_among(scalars: set[ir.Scalar]) -> frozenset[str]:
+    return frozenset(each.name for each in scalars if isinstance(each, ir.Input))
 
 
 def _signature(field: Field) -> str:

@@ -93,6 +93,15 @@ class Read:
 
 
 @dataclass(frozen=True)
+class ReadRow:
+    """A few of a buffer's words from the operand on. Each is zero if it is outside the buffer."""
+
+    buffer: str
+    dtype: DType
+    cost = 20
+
+
+@dataclass(frozen=True)
 class Local:
     """Words that each lane has to itself."""
 
@@ -167,7 +176,7 @@ class TextureCall:
         return 100 if self.reads_texels else 4
 
 
-Operation: TypeAlias = Compute | Read | Clear | Load | Store | BufferLength | TextureCall
+Operation: TypeAlias = Compute | Read | ReadRow | Clear | Load | Store | BufferLength | TextureCall
 
 
 @dataclass(eq=False)
@@ -215,13 +224,14 @@ class Region:
     instructions: list[Instruction] = field(default_factory=list)
 
     def walk(self) -> Iterator[Instruction]:
-        for instruction in self.instructions:
-            yield instruction
+        pending = self.instructions[::-1]
+        while pending:
+            yield (instruction := pending.pop())
             if isinstance(instruction, If):
-                for arm in instruction.arms:
-                    yield from arm.walk()
+                for arm in reversed(instruction.arms):
+                    pending += reversed(arm.instructions)
             elif isinstance(instruction, Loop):
-                yield from instruction.body.walk()
+                pending += reversed(instruction.body.instructions)
 
     def find(self, kind: type[_Kind]) -> list[_Kind]:
         return [each for each in self.walk() if isinstance(each, kind)]
@@ -251,12 +261,21 @@ def reachable(
     return found
 
 
-def prune(body: Region, outputs: Iterable[Scalar]) -> set[Scalar]:
-    """Remove what neither an output nor an effect needs, and give the scalars that remain."""
-    roots = [*outputs, *(loop.again for loop in body.find(Loop))]
+def needed_by(scalars: Iterable[Scalar]) -> set[Scalar]:
+    return reachable(scalars, lambda scalar: scalar.operands if isinstance(scalar, Result) else ())
+
+
+def effects(body: Region) -> list[Scalar]:
+    """The scalars that matter even if no output does."""
+    roots = [loop.again for loop in body.find(Loop)]
     roots += [version for _, version in body.buffer_stores()]
     roots += [each.condition for each in body.find(If) if any(map(Region.has_effects, each.arms))]
-    needed = reachable(roots, lambda scalar: scalar.operands if isinstance(scalar, Result) else ())
+    return roots
+
+
+def prune(body: Region, outputs: Iterable[Scalar]) -> set[Scalar]:
+    """Remove what neither an output nor an effect needs, and give the scalars that remain."""
+    needed = needed_by([*outputs, *effects(body)])
 
     def sweep(region: Region) -> bool:
         region.instructions = list(filter(keep, region.instructions))

@@ -20,6 +20,7 @@ from softrhi.jit.memory import ROW, Pointer
 from softrhi.limits import LOOP_BUDGET
 from softrhi.shader import ir, stores
 from softrhi.shader.program import Field, Program
+from softrhi.shader.stack import deep_stack
 from softrhi.texel.sampling import SampledTexture
 
 # The cost of work that is better done than jumped over: a test of the mask is often mispredicted.
@@ -64,6 +65,7 @@ class Outcome(NamedTuple):
     alive: Value  # the lanes that were not discarded
 
 
+@deep_stack()
 def lower(program: Program, environment: Environment) -> Outcome:
     return _Lowering(program, environment).outcome()
 
@@ -213,6 +215,8 @@ class _Lowering:
                 given = [operation.emit(*operands)]
             case ir.Read() as read:
                 given = self.read(read, operands[0], list(results))
+            case ir.ReadRow(name):
+                given = self.read_row(name, operands[0].view(I32), results)
             case ir.Clear(local):
                 self.local(local).clear()
                 given = [constant(0, U32)]
@@ -274,6 +278,24 @@ class _Lowering:
                     row = min(offset, max(last_row, 0))
                     found.update(enumerate((words + row).gather_rows(starts), row))
         return {at: _from_word(select(within, found[at], 0), read.element[at]) for at in wanted}
+
+    def read_row(self, buffer: str, first: Value, wanted: dict[int, ir.Result]) -> dict[int, Value]:
+        words, count = self.environment.buffer(self.resources[buffer])
+
+        def within(offset: int) -> Value:
+            return (first + offset).view(U32) < count.view(U32)
+
+        start, found = select(within(0), first, 0), {}
+        if start.lanes == 1:
+            row = [words[start + offset] for offset in range(ROW)]
+        else:
+            row = words.gather_rows(memory.spill(start))
+        for offset, result in wanted.items():
+            word = row[offset]
+            for early in range(1, offset + 1):  # such a row was loaded from 0, but starts before it
+                word = select(first == -early, row[offset - early], word)
+            found[offset] = _from_word(select(within(offset), word, 0), result.dtype)
+        return found
 
     def sample(self, call: ir.TextureCall, operands: list[Value], dtype: DType) -> list[Value]:
         texture = self.environment.texture(self.resources[call.resource])

@@ -15,6 +15,7 @@ from softrhi.jit.routines import in_ieee_mode
 from softrhi.limits import LOOP_BUDGET
 from softrhi.shader import ir
 from softrhi.shader.diagnostics import Place
+from softrhi.shader.stack import deep_stack
 from softrhi.shader.types import Interpolation, Role, TextureType, Type, numpy_shape
 from softrhi.state.lazy import cached_property
 
@@ -78,6 +79,7 @@ class Program:
     outputs: tuple[Field, ...]
     uniforms: tuple[Field, ...]
     resources: tuple[Field, ...]
+    needs: tuple[frozenset[str], ...]  # the inputs that each output reads, then those of effects
     builtins: frozenset[str]
     discards: bool
     loops: tuple[Place, ...]
@@ -123,6 +125,7 @@ class Shader:
         return f"<{self.stage} shader {self.name}>"
 
 
+@deep_stack()
 def _pickled(program: Program) -> bytes:
     """Results go first and their operands after, or a long loop would overflow pickle's stack."""
     import cloudpickle  # The IR's operations are closures, which pickle alone refuses.

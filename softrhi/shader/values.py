@@ -163,7 +163,7 @@ def _cast_to(dtype: DType) -> Compute:
     return Compute(SCALAR_NAMES[dtype], emit)
 
 
-_CASTS = {dtype: _cast_to(dtype) for dtype in SCALAR_NAMES}
+CASTS = {dtype: _cast_to(dtype) for dtype in SCALAR_NAMES}
 
 
 def cast(value: object, dtype: DType) -> tuple[Scalar, ...]:
@@ -179,7 +179,7 @@ def cast(value: object, dtype: DType) -> tuple[Scalar, ...]:
         if part.dtype == dtype
         else _cast_number(part.value, dtype)
         if isinstance(part, Constant)
-        else compute(_CASTS[dtype], dtype, part)
+        else compute(CASTS[dtype], dtype, part)
         for part in value.parts
     )
 

@@ -94,7 +94,7 @@ def check_value_type(of: Type) -> None:
     """Refuse what cannot be copied about whole."""
     if not is_data(of) or not layout(of).is_sized:
         raise Mistake(f"{spell(of)} cannot be held as a value")
-    if layout(of).scalars > MAX_COMPONENTS:
+    if max(layout(of).scalars, layout(of).size // 2) > MAX_COMPONENTS:  # `@size` can pad a lot
         raise Mistake(
             f"{spell(of)} is too large to hold as a value; the limit is {MAX_COMPONENTS:,} numbers"
         )

@@ -9,14 +9,14 @@ from softrhi.shader.control import Exit
 from softrhi.shader.diagnostics import Mistake, suggestion
 from softrhi.shader.types import Numeric, SamplerType, TextureType
 from softrhi.shader.wgsl.constructors import NO_F16, check_value_type
-from softrhi.shader.wgsl.nodes import Expression, Phase, Variable, known_integer
+from softrhi.shader.wgsl.known import known_integer
+from softrhi.shader.wgsl.nodes import Expression, Phase, Variable
 from softrhi.shader.wgsl.predeclared import NO_COMPUTE, PREDECLARED, check_size, lacking, pointer
-from softrhi.shader.wgsl.scope import Function, Scope
+from softrhi.shader.wgsl.scope import STAGES, Function, Scope
 from softrhi.shader.wgsl.statements import Statements
 from softrhi.shader.wgsl.syntax import Fault, Node, Source, Unsupported, at, first_token, parse
 from softrhi.shader.wgsl.types import Attributes, Type, is_data, layout, record, spell
 
-STAGES = ("vertex", "fragment", "compute")
 _IO = ("location", "builtin", "interpolate", "invariant", "blend_src")
 _NUMBERED = ("location", "blend_src", "group", "binding", "id", "align", "size")
 _WORDED = {"builtin": (1,), "interpolate": (1, 2)}

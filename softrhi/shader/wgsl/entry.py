@@ -13,6 +13,7 @@ from softrhi.shader.builder import building
 from softrhi.shader.control import Variables
 from softrhi.shader.interface import Interface
 from softrhi.shader.program import Field, Program, Stage
+from softrhi.shader.stack import deep_stack
 from softrhi.shader.types import UINT, ArrayType, Mark, Role, Struct
 from softrhi.shader.values import Typed
 from softrhi.shader.wgsl import blocks, flow, memory, signature
@@ -31,11 +32,11 @@ _ROLES = {"frag_depth": Role.DEPTH, "sample_mask": Role.SAMPLE_MASK}
 @contextmanager
 def _reporting(source: Source) -> Iterator[None]:
     try:
-        with in_ieee_mode():
+        with in_ieee_mode(), deep_stack():
             yield
     except Fault as fault:
         raise source.place(fault.token).error(str(fault)) from None
-    except RecursionError:  # a long chain of declarations, or a caller that is deep already
+    except RecursionError:  # a long chain of declarations
         raise source.place(None).error(str(too_deep())) from None
 
 
@@ -48,7 +49,8 @@ def _checked(source: Source) -> Declarations:
 def reflect(name: str, text: str) -> tuple[dict[str, EntryPoint], tuple[Override, ...]]:
     with _reporting(source := Source(name, text)):
         module = _checked(source)
-        return {each: signature.reflect(module, each) for each in module.stages}, tuple(
+        entry_points = {each: signature.reflect(module, each) for each in module.stages}
+        return entry_points, tuple(
             Override(v.name, own.attributes.get("id", [None])[0], spell(v.type), bool(own.value))
             for v, own in module.globals.items()
             if v.space == "override"
@@ -159,7 +161,12 @@ def _output(
         colors = sorted((p for p in ports if not p.builtin), key=lambda p: p.place.blend_src or 0)
         placed = [(port.place.location, port) for port in colors]
         if targets is not None:
-            placed = [(at, p) for at, own in enumerate(targets) for of, p in placed if of == own]
+            placed = [
+                (target, port)
+                for target, wanted in enumerate(targets)
+                for location, port in placed
+                if location == wanted
+            ]
         ports = [port for _, port in placed] + [port for port in ports if port.builtin]
         roles = [
             Role.SECOND_SOURCE if p.place.blend_src else _ROLES.get(p.builtin or "") for p in ports

@@ -13,7 +13,7 @@ from softrhi.shader.wgsl.constructors import Inferred
 from softrhi.shader.wgsl.functions import DERIVATIVES, FUNCTIONS
 from softrhi.shader.wgsl.nodes import Expression, Phase, Variable, convert, refusal, spend_on
 from softrhi.shader.wgsl.predeclared import Word, instantiate
-from softrhi.shader.wgsl.scope import Function, Scope
+from softrhi.shader.wgsl.scope import STAGES, Function, Scope
 from softrhi.shader.wgsl.syntax import Fault, Node, at, too_deep
 from softrhi.shader.wgsl.textures import NEED_DERIVATIVES, TEXTURE_FUNCTIONS, call_texture_function
 from softrhi.shader.wgsl.types import Pointer, Type, is_data
@@ -152,7 +152,8 @@ class Expressions:
             return result
         if name in references.ATOMICS:
             result = references.atomic(name, arguments)
-            self.usage.writes += filter(None, [arguments[0].root] * (name != "atomicLoad"))
+            if name != "atomicLoad" and arguments[0].root:
+                self.usage.writes.append(arguments[0].root)
             self.usage.calls += 1
             return result
         match name, [each.type for each in arguments]:
@@ -162,7 +163,7 @@ class Expressions:
 
     def _call_function(self, function: Function, given: Sequence[Node]) -> Expression:
         parameters, usage, inner = list(function.parameters), self.usage, function.usage
-        if function.attributes.keys() & {"vertex", "fragment", "compute"}:
+        if function.attributes.keys() & STAGES:
             raise Mistake(f"`{function.name}` is an entry point, so it cannot be called")
         if len(given) != len(parameters):
             raise Mistake(

@@ -12,8 +12,7 @@ from softrhi.shader.ir import Compute
 from softrhi.shader.operators import Componentwise
 from softrhi.shader.types import Numeric
 from softrhi.shader.values import Typed, cast, members
-
-Function = Callable[..., Any]
+from softrhi.shader.wgsl.nodes import Function
 
 
 def _lanewise(kinds: str = "f", **options: Any) -> Callable[[Callable[..., Value]], Componentwise]:

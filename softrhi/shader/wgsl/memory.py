@@ -10,14 +10,15 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from softrhi.jit.emitter import DType
-from softrhi.jit.lanes import U32
+from softrhi.jit.lanes import I32, U32
+from softrhi.jit.memory import ROW
 from softrhi.limits import MAX_WGSL_INDEXED_BYTES
 from softrhi.shader import access, builder, ir, operators, resources
 from softrhi.shader.control import Variables
 from softrhi.shader.diagnostics import Mistake
-from softrhi.shader.ir import Constant, Scalar, Uniform
+from softrhi.shader.ir import Constant, Result, Scalar, Uniform
 from softrhi.shader.types import UINT, Numeric
-from softrhi.shader.values import Typed, cast, scalar, zeros
+from softrhi.shader.values import CASTS, Typed, cast, scalar, zeros
 from softrhi.shader.wgsl.nodes import Expression, Variable, constant, spend_on
 from softrhi.shader.wgsl.syntax import Source
 from softrhi.shader.wgsl.types import (
@@ -167,6 +168,24 @@ def _read(source: int | str, size: int | None, address: _Address) -> Typed:
     return Typed(of, tuple(parts))
 
 
+def _uncast(word: Scalar) -> Scalar:
+    """The i32 that a u32 was made from, which has the same bits."""
+    match builder.origin(word):
+        case operation, Result() as source if operation == CASTS[U32] and source.dtype == I32:
+            return source
+    return word
+
+
+def _read_word(buffer: str, address: _Address) -> Typed:
+    """`s[n]`, `s[n + 1]` and `s[n + 2]` are parts of one row, which the builder shares."""
+    first, offset, dtype = _uncast(address.at()), 0, address.type.dtype
+    match builder.origin(first):
+        case (operation, base, Constant(bits=bits)) | (operation, Constant(bits=bits), base):
+            if operation == operators.add.operation and bits < ROW:
+                first, offset = _uncast(base), bits
+    return scalar(builder.apply(ir.ReadRow(buffer, dtype), [first], [dtype] * ROW)[offset])
+
+
 def _local_memory(variable: Variable) -> ir.Local | None:
     """Where a big local array lives, if it changes and is indexed at run time."""
     if variable.is_written and variable.is_indexed and variable.space != "storage":
@@ -201,7 +220,8 @@ def load(variables: Variables, path: Path) -> Typed:
         return value
     address, bound = _locate(variable.type, steps), outside(variables).values[variable]
     if isinstance(bound, resources.Buffer):
-        return _read(bound.name, None, address)
+        is_one_word = isinstance(address.type, Numeric) and not address.type.shape
+        return _read_word(bound.name, address) if is_one_word else _read(bound.name, None, address)
     if address.word:
         return _read(bound, layout(variable.type).size, address)
     words = (bound + address.offset + offset for offset in word_offsets(address.type))

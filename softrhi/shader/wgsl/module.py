@@ -133,14 +133,13 @@ class ShaderModule:
         values = {}
         for key, value in (constants or {}).items():
             if str(key) not in names:
-                advice = "; give it by its @id" * (key in names.values()) or suggestion(
-                    str(key), names
-                )
+                has_id = key in names.values()
+                advice = "; give it by its @id" if has_id else suggestion(str(key), names)
                 raise ValidationError(f"shader: {self._name} has no constant `{key}`{advice}")
             if not isinstance(value, int | float | np.integer | np.floating | np.bool_):
                 raise ArgumentTypeError(f"shader: `{key}` must be a number, not {value!r:.60}")
             number = value.item() if isinstance(value, np.generic) else value
             if not -sys.float_info.max <= number <= sys.float_info.max:
                 raise ValidationError(f"shader: `{key}` must be finite")
-            values[names[str(key)]] = float(number)
+            values[names[str(key)]] = number + 0.0  # a float, and never -0.0, which equals 0.0
         return tuple(sorted(values.items()))

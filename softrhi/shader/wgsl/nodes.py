@@ -3,6 +3,7 @@
 A constant is a Python number, or a tuple of constants. A fold is the Python twin of an operation.
 Where the two could round differently, as for `normalize`, the folded value serves only array sizes
 and assertions, and the operation still runs: so a shader gives the bytes of its twin in Python.
+It runs in f32, so the fold stands where an abstract operand is out of that range.
 """
 
 from __future__ import annotations
@@ -199,6 +200,10 @@ def _is_scalar(of: Type) -> bool:
     return isinstance(of, Numeric) and not of.shape
 
 
+def _is_in_f32_range(number: float) -> bool:
+    return number == 0 or 2.0**-149 <= abs(number) < 2.0**128
+
+
 def operation(
     of: Type,
     operands: Sequence[Expression],
@@ -212,7 +217,8 @@ def operation(
     if fold and None not in values:
         value = _run_fold(of, fold, values)
         is_rounded = not is_exact or any(each.operands for each in operands)
-        if is_rounded and (not isinstance(of, Numeric) or of.dtype.kind == "f"):
+        has_floats = not isinstance(of, Numeric) or of.dtype.kind == "f"
+        if is_rounded and has_floats and all(map(_is_in_f32_range, leaves(tuple(values)))):
             return Expression(of, emit, operands, phase, value)
         return constant(of, value)
     operands = [convert(each, concrete(each.type)) for each in operands]
@@ -244,9 +250,3 @@ def refusal(what: str, operands: Sequence[Expression]) -> Mistake:
 
 def is_integer(of: Type) -> bool:
     return _is_scalar(of) and of.dtype.kind in "iu"
-
-
-def known_integer(expression: Expression, what: str, least: int = 0) -> int:
-    if not is_integer(expression.type) or expression.value is None or expression.value < least:
-        raise Mistake(f"{what} must be a constant integer, {least} or more")
-    return int(expression.value)

@@ -12,7 +12,8 @@ from softrhi.shader.diagnostics import Mistake
 from softrhi.shader.types import ArrayType, Numeric, SamplerType
 from softrhi.shader.wgsl.constructors import NO_F16, Inferred
 from softrhi.shader.wgsl.functions import FUNCTIONS
-from softrhi.shader.wgsl.nodes import Expression, Phase, known_integer
+from softrhi.shader.wgsl.known import known_integer
+from softrhi.shader.wgsl.nodes import Expression, Phase
 from softrhi.shader.wgsl.references import ATOMICS
 from softrhi.shader.wgsl.syntax import Unsupported, too_deep
 from softrhi.shader.wgsl.textures import TEXTURE_FUNCTIONS, TEXTURE_TYPES

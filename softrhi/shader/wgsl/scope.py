@@ -15,6 +15,8 @@ from softrhi.shader.wgsl.nodes import Variable
 from softrhi.shader.wgsl.syntax import Fault, Node, too_deep
 from softrhi.shader.wgsl.types import Attributes, Type
 
+STAGES = ("vertex", "fragment", "compute")
+
 
 @dataclass
 class Usage:
@@ -48,6 +50,7 @@ class Scope:
         self._skipped: set[Variable] = set()
         self._order: list[Variable] = []
         self._names: ChainMap[str, Any] = ChainMap()
+        self._braces = 0
         self.usage = Usage()
         self.prefix = ""
 
@@ -80,16 +83,16 @@ class Scope:
 
     def reach(self, levels: int) -> None:
         """Note that translation will go this much deeper than the current block."""
-        self.usage.depth = max(self.usage.depth, len(self._names.maps) - 1 + levels)
+        self.usage.depth = max(self.usage.depth, self._braces + levels)
         if self.usage.depth > MAX_WGSL_NESTING:
             raise too_deep()
 
     @contextmanager
-    def block(self) -> Iterator[set[str]]:
+    def block(self, is_braced: bool = True) -> Iterator[set[str]]:
         """Gives the keys of the block's own variables, once it has ended."""
         keys: set[str] = set()
-        self.reach(1)
-        self._names = self._names.new_child()
+        self.reach(is_braced)
+        self._names, self._braces = self._names.new_child(), self._braces + is_braced
         yield keys
         keys.update(each.key for each in self._names.maps[0].values() if isinstance(each, Variable))
-        self._names = self._names.parents
+        self._names, self._braces = self._names.parents, self._braces - is_braced

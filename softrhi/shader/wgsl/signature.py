@@ -28,6 +28,7 @@ _BUILTINS = {
     },
     "fragment output": {"frag_depth": FLOAT, "sample_mask": UINT},
 }
+_SAMPLE_TYPES = {"f": "float", "i": "sint", "u": "uint"}
 INTERPOLATIONS = {
     ("perspective", "center"): Mode.PERSPECTIVE,
     ("perspective", "centroid"): Mode.CENTROID,
@@ -114,8 +115,8 @@ def outputs(stage: str, function: Function) -> list[Port]:
 
 
 def _binding(variable: Variable, given: Attributes) -> Binding:
-    of, slot = variable.type, (given.get(name, [None])[0] for name in ("group", "binding"))
-    binding = Binding(variable.name, next(slot), next(slot), variable.space)
+    (group,), (number,) = given.get("group", [None]), given.get("binding", [None])
+    of, binding = variable.type, Binding(variable.name, group, number, variable.space)
     if isinstance(of, SamplerType):
         return binding._replace(kind="sampler", comparison=of.comparison)
     if not isinstance(of, TextureType):
@@ -123,9 +124,7 @@ def _binding(variable: Variable, given: Attributes) -> Binding:
     return binding._replace(
         kind="texture",
         dimension=str(of.dimension),
-        sample_type="depth"
-        if of.depth
-        else {"f": "float", "i": "sint", "u": "uint"}[of.dtype.kind],
+        sample_type="depth" if of.depth else _SAMPLE_TYPES[of.dtype.kind],
         multisampled=of.multisampled,
     )
 
@@ -141,19 +140,20 @@ def reflect(module: Declarations, name: str) -> EntryPoint:
     for variable, declared in module.globals.items():
         if variable in usage.variables and variable.space not in ("private", "override"):
             binding = _binding(variable, declared.attributes)
-            if (first := bindings.setdefault(binding[1:3], binding)) is not binding:
+            slot = binding.group, binding.binding
+            if (first := bindings.setdefault(slot, binding)) is not binding:
                 raise Fault(declared.name, f"`{first.name}` and `{binding.name}` are one binding")
             if stage == "vertex" and variable in usage.writes:
                 raise Fault(declared.name, f"the vertex shader `{name}` cannot write to a buffer")
     with at(function.name):
         sides = inputs(stage, function), outputs(stage, function)
-    located = (tuple(port.place for port in side if not port.builtin) for side in sides)
+    taken, given = (tuple(port.place for port in side if not port.builtin) for side in sides)
     return EntryPoint(
         name,
         stage,
         tuple(bindings.values()),
-        next(located),
-        next(located),
+        taken,
+        given,
         frozenset(port.builtin for side in sides for port in side if port.builtin),
         frozenset((texture.name, sampler.name) for texture, sampler in usage.sampled),
     )

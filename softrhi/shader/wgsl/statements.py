@@ -11,6 +11,7 @@ from softrhi.shader.types import BOOLEAN, Numeric
 from softrhi.shader.wgsl import flow, memory, operators, references
 from softrhi.shader.wgsl.constructors import check_value_type
 from softrhi.shader.wgsl.expressions import Expressions
+from softrhi.shader.wgsl.known import known
 from softrhi.shader.wgsl.nodes import (
     Expression,
     Phase,
@@ -102,7 +103,7 @@ class Statements(Expressions):
         return _NOTHING
 
     def _const_assert(self, _: Node, node: Node) -> Statement:
-        if convert(self.constant(None, node), BOOLEAN).value is False:
+        if not known(convert(self.constant(None, node), BOOLEAN)):
             raise Mistake("this assertion is false")
         return _NOTHING
 
@@ -209,10 +210,9 @@ class Statements(Expressions):
     # Branches.
 
     def _if(self, _: Node, *nodes: Node) -> Statement:
-        with self.scope.block():  # for the depth of the arms
-            *arms, last = (node.children if node and node.data == "arm" else node for node in nodes)
-            checked = [(self.value(test, BOOLEAN), self.statement(body)) for test, body in arms]
-            return _first_of(checked, self.statement(last) if last else _NOTHING)
+        *arms, last = (node.children if node and node.data == "arm" else node for node in nodes)
+        checked = [(self.value(test, BOOLEAN), self.statement(body)) for test, body in arms]
+        return _first_of(checked, self.statement(last) if last else _NOTHING)
 
     def _switch(self, _: Node, selector: Node, __: Node, *clauses: Node) -> Statement:
         value = self.value(selector)
@@ -251,7 +251,7 @@ class Statements(Expressions):
         weight, writes = self.usage.weight, len(self.usage.writes)
         condition = test and self.value(test, BOOLEAN)
         outer, self._continues = self._continues, []
-        with self.scope.block() as declared:
+        with self.scope.block(is_braced=keyword == "loop") as declared:
             turn = self._with_jumps(self._jumps | {Exit.BREAK, Exit.CONTINUE}, body)
             self.scope.skip_from(min(self._continues, default=self.scope.declared))
             continuing = self._with_jumps(set(), [last])
@@ -279,7 +279,7 @@ class Statements(Expressions):
 
     def _for(self, _: Node, keyword: Node, *nodes: Node) -> Statement:
         first, test, update, body = nodes
-        with self.scope.block() as declared:
+        with self.scope.block(is_braced=False) as declared:
             start = self.statements([first])
             step, exits = _sequence([start, self._repeat(keyword, test, [body], update)])
         return Statement(flow.scoped(step, declared), exits)

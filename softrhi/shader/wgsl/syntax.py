@@ -82,6 +82,15 @@ def _mark(text: str, start: int) -> Token:
     return Token("", text, start)
 
 
+def _stray(character: str, start: int) -> Fault:
+    return Fault(_mark(character, start), f"unexpected character {character!r}")
+
+
+def _is_in_names(letters: str) -> bool:
+    """Python's names and WGSL's both go on with Unicode's XID_Continue."""
+    return f"_{letters}".isidentifier()
+
+
 def _without_comments(text: str) -> str:
     """Spaces take their place, so that everything else keeps its own."""
     kept, end = [], 0
@@ -104,6 +113,9 @@ class _Templates(PostLex):
         pending: list[tuple[Token, int]] = []  # each `<` that may yet open one, and its depth
         depth = 0
         for token in stream:
+            if token.type == "NAME" and not _is_in_names(token):
+                place, letter = next(each for each in enumerate(token) if not _is_in_names(each[1]))
+                raise _stray(letter, (token.start_pos or 0) + place)
             while token[:1] == ">" and pending and pending[-1][1] == depth:
                 pending.pop()[0].type = "_OPEN"
                 start, rest = token.start_pos or 0, token[1:]
@@ -156,8 +168,7 @@ def parse(text: str) -> Tree[Token]:
     try:
         return _parser().parse(_without_comments(text))
     except UnexpectedCharacters as error:
-        stray = _mark(error.char, error.pos_in_stream or 0)
-        raise Fault(stray, f"unexpected character {error.char!r}") from None
+        raise _stray(error.char, error.pos_in_stream or 0) from None
     except UnexpectedToken as error:
         found = "but the text ends" if error.token.type == "$END" else f"not `{error.token:.60}`"
         raise Fault(error.token, f"expected {_expected(error.accepts)}, {found}") from None

@@ -21,6 +21,8 @@ TRUTHS = [
     "sqrt(16) == 4 && u32(ceil(log2(9.0))) == 4 && length(vec2(3, 4)) == 5 && round(2.5) == 2",
     "max(1, 2u) == 2 && select(1, 2.5, true) == 2.5 && frexp(8.0).exp == 4",
     "countOneBits(-1) == 32 && firstLeadingBit(-2) == 0 && firstTrailingBit(0u) == 0xFFFFFFFF",
+    "reverseBits(1u) == 0x80000000 && array<i32, pack4xU8(vec4(3, 0, 0, 0))>(1, 2, 3)[2] == 3",
+    "determinant(mat2x2(1, 2, 3, 4)) == -2 && bitcast<f32>(0x40000000) == 2",
     "1<2 || 4>3",
     "array<array<i32, (8 >> 2)>,1>()[0][1]>=0",
 ]
@@ -46,6 +48,15 @@ def test_declarations_come_in_any_order_and_hide_outer_names():
     { let max = max * 2; grid[1][0] += max; @diagnostic(off, x.y) if i>0 { größe <<= 2; } }
     return vec4(first(&grid), max, grid[1][1], f32(größe));"""
     assert run(body, declarations)[:2] == [[6.5, 1.5, 4, 1], [6.5, 1.5, 4, 4]]
+
+
+def test_names_may_have_combining_marks():
+    assert run("let गुलाबी = 1.0; let 朝焼け = 2.0; return vec4(गुलाबी + 朝焼け);")[0] == [3] * 4
+
+
+def test_abstract_numbers_may_pass_the_range_of_f32_on_the_way():
+    body = "return vec4(pow(2.0, 200) / pow(2.0, 197), sqrt(0x1p200) * 0x1p-99, log2(0x1p-300), 0);"
+    assert run(body)[0] == [8, 2, -300, 0]
 
 
 def test_a_pointer_keeps_the_index_that_it_was_made_with():

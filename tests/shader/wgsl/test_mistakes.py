@@ -1,10 +1,13 @@
 """Invalid WGSL is refused when the module is made, at the place of the mistake."""
 
+import pickle
+import sys
+
 import pytest
 
 import softrhi as rhi
 from softrhi import limits
-from tests.shader.wgsl.rig import COVER, DEVICE, module_of, run
+from tests.shader.wgsl.rig import COVER, DEVICE, draw, module_of
 
 
 def test_an_error_shows_the_line_and_the_column():
@@ -22,6 +25,7 @@ STATEMENTS = {
     "let a = 1 let b = 2;": "expected `;`, not `let`",
     "let a = ;": "expected an expression",
     "let a = 1 $ 2;": "unexpected character '\\$'",
+    "let a = i\N{MINUS SIGN}2;": "unexpected character '\N{MINUS SIGN}'",
     "/* /* */": "never closed",
     "let a = 012;": "not a number",
     "let a = 2147483648;": "i32 cannot hold 2147483648",
@@ -126,10 +130,11 @@ EXCESSES = {
     "prefixes": module_of(f"return {'- ' * 2000}at;"),
     "swizzles": module_of(f"return at{'.xyzw' * 2000};"),
     "templates": f"alias A = {'array<' * 999}f32{', 1>' * 999};",
-    "structs": "struct S0 { a: f32 }" + chain("struct S{next} {{ a: S{this} }}", 99),
-    "aliases": chain("alias A{this} = A{next};", 999) + "alias A999 = f32;",
-    "calls": "fn f0() { }" + chain("fn f{next}() {{ f{this}(); }}", 99),
+    "structs": "struct S0 { a: f32 }" + chain("struct S{next} {{ a: S{this} }}", 199),
+    "aliases": chain("alias A{this} = A{next};", 9999) + "alias A9999 = f32;",
+    "calls": "fn f0() { }" + chain("fn f{next}() {{ f{this}(); }}", 199),
     "bytes": "alias A = array<array<vec4f, 0x7FFFFFF>, 0x7FFFFFF>;",
+    "padding": "struct S { @size(2000000000) a: f32 } @group(0) @binding(0) var<uniform> u: S;",
     "copies": "const big = array<f32, 65536>();" + chain("const c{this} = big;", 9999),
     "variables": module_of(chain("var a{this}: array<f32, 65536>;", 999) + "return at;"),
     "indexed": module_of("var a: array<vec4f, 4000>; a[i] = at; return a[0];"),
@@ -144,13 +149,13 @@ def test_excess_is_refused(name):
         rhi.wgsl(EXCESSES[name]).shader("fragment")
 
 
-def test_nesting_up_to_the_limit_draws():
-    depth = limits.MAX_WGSL_NESTING // 2 - 1
-    opening = "".join(f"if i > {n} {{ if i == {n + 2} {{ return at; }} " for n in range(depth - 1))
-    assert run(opening + "}" * (depth - 1) + "return -at;")[1:3] == [
-        [-1.5, -0.5, -0.5, -1],
-        [2.5, 0.5, 0.5, 1],
-    ]
+def test_the_127_braces_of_the_spec_draw():
+    opening = chain("if i > 1 {{ if i == {this} + 4 {{ return at; }}", 126)
+    source = module_of(f"var t = 0.0; {opening} t += 1; {'}' * 126} return vec4(t);")
+    limit = sys.getrecursionlimit()
+    shader = pickle.loads(pickle.dumps(rhi.wgsl(source).shader("fragment")))
+    assert draw(shader)[0][0, :5, 0].tolist() == [0, 0, 1, 1, 4.5]
+    assert sys.getrecursionlimit() == limit
 
 
 def test_stages_that_do_not_fit_are_refused():

@@ -74,6 +74,27 @@ def test_reads_outside_a_buffer_or_an_array_give_zeros():
     assert run(body, declarations, s=b"", u=bytes(128)) == [[0] * 4] * WIDTH
 
 
+@pytest.mark.parametrize("kind", ["i32", "u32"])
+@pytest.mark.parametrize(
+    ("first", "starts"),
+    [
+        ("i - 3", range(-3, 5)),
+        ("i + 0x7FFFFFFB", range(2**31 - 5, 2**31 + 3)),
+        ("u", [-1] * WIDTH),
+        ("u", [3] * WIDTH),
+    ],
+)
+def test_neighbouring_words_are_one_load_but_each_is_bounded(kind, first, starts):
+    declarations = """
+    @group(0) @binding(0) var<storage> s: array<i32>; @group(0) @binding(1) var<uniform> u: i32;"""
+    body = f"let k = {kind}(({first}) * 1); return vec4f(vec4(s[k], s[k+1], s[2+k], s[k+3]));"
+    code = rhi.wgsl(module_of(body, declarations)).shader("fragment").program.code()
+    assert sum(each.operation.cost > 4 for each in code.body.find(ir.Apply)) == 1
+    view = DEVICE.create_raw_buffer(np.arange(10, 22, dtype=np.int32)).view(16, 20)
+    expected = [[14 + k if 0 <= k < 5 else 0 for k in range(at, at + 4)] for at in starts]
+    assert run(body, declarations, s=view, u=starts[0]) == expected
+
+
 def test_only_surviving_fragments_store_and_only_inside_the_view():
     source = """
     @group(0) @binding(0) var<storage, read_write> out: array<vec2u>;

@@ -180,7 +180,11 @@ print(target.read().sum(), "lark" in sys.modules)
 def test_another_process_parses_only_if_it_needs_new_machine_code():
     unseen = int.from_bytes(os.urandom(3))  # so that the shared cache cannot have it
     declarations = f"{COVER} @group(0) @binding(0) var<uniform> u: vec4f;"
-    source = module_of(f"return u * f32(i < {unseen + 1});", declarations)
+    source = f"""{declarations}
+    struct Out {{ @location(0) color: vec4f, @location(1) without_a_target: vec4f }}
+    @fragment fn main(@builtin(position) at: vec4f) -> Out {{
+        return Out(u * f32(at.x < {unseen + 1}), at);
+    }}"""
 
     def output(format):
         command = [sys.executable, "-c", SCRIPT, source, format]
