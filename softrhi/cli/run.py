@@ -11,12 +11,22 @@ import click
 _STARTUP = Path(__file__).with_name("startup")
 
 
+def _picture_path(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
+    """Refuse it now, not after the program has run."""
+    if path and Path(path).suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise click.BadParameter("it must end in .png or .jpg")
+    if path and not Path(path).parent.is_dir():
+        raise click.BadParameter(f"there is no folder {Path(path).parent}")
+    return path
+
+
 @click.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
 @click.option(
     "--output",
     "-o",
     type=click.Path(dir_okay=False, resolve_path=True),
-    help="Save the last frame of an offscreen canvas. `loop.run()` then draws one.",
+    callback=_picture_path,
+    help="A .png or .jpg for an offscreen canvas's last frame. `loop.run()` then draws one.",
 )
 @click.argument("arguments", nargs=-1, required=True, type=click.UNPROCESSED)
 def run(output: str | None, arguments: tuple[str, ...]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wgpu import TextureUsage
 
@@ -12,9 +12,11 @@ import softrhi as rhi
 from softrhi.webgpu.capabilities import aspects_of
 from softrhi.webgpu.descriptors import REQUIRED, Members, choice, color, real, whole
 from softrhi.webgpu.errors import GPUValidationError
-from softrhi.webgpu.objects import DeviceObject
 from softrhi.webgpu.states import Formats
 from softrhi.webgpu.texture import GPUTextureView, default_view
+
+if TYPE_CHECKING:
+    from softrhi.webgpu.device import GPUDevice
 
 CALL = "begin_render_pass"
 _DEPTH_VIEW = "the depth-stencil view"
@@ -59,10 +61,8 @@ def _clear_color(given: object, name: str) -> Sequence[float]:
 
 
 class Attachments:
-    def __init__(
-        self, owner: DeviceObject, colors: Sequence[object], depth_stencil: object
-    ) -> None:
-        self._owner = owner
+    def __init__(self, device: GPUDevice, colors: Sequence[object], depth_stencil: object) -> None:
+        self._device = device
         self.views: dict[rhi.RenderTarget, GPUTextureView] = {}
         self.read_only: set[str] = set()
         self._colors: list[rhi.RenderTarget] = []
@@ -73,7 +73,7 @@ class Attachments:
         self._discard: dict[str, Any] = {"clear": [], "clear_depth": "keep"}
         self._discards_any = False
 
-        most = owner._device.limits["max-color-attachments"]
+        most = device.limits["max-color-attachments"]
         whole(f"{CALL}: the number of colours", len(colors), most)
         formats = [None if each is None else self._add_color(_COLOR(each)) for each in colors]
         depth = None if depth_stencil is None else self._add_depth(_DEPTH_STENCIL(depth_stencil))
@@ -90,7 +90,7 @@ class Attachments:
 
     def _target(self, name: str, given: object, depth_slice: object = None) -> rhi.RenderTarget:
         what = f"{CALL}: {name}"
-        view = self._owner._sibling(what, default_view(given), GPUTextureView)
+        view = self._device._sibling(what, default_view(given), GPUTextureView)
         view._check_usage(what, TextureUsage.RENDER_ATTACHMENT)
         texture, level, layer = view._texture, view._levels.start, view._layers.start
         if len(view._levels) > 1 or len(view._layers) > 1 or view._aspect != texture._whole_aspect:
@@ -142,7 +142,7 @@ class Attachments:
                     self.read_only.add(aspect)
             if aspect not in aspects or aspect in self.read_only:
                 for key in filter(members.get, (load, store)):  # as wgpu-py words it
-                    self._owner._device._warn(f"Unexpected key {key} in depth_stencil_attachment")
+                    self._device._warn(f"Unexpected key {key} in depth_stencil_attachment")
                 continue
             if _clears(members[load], load):
                 self._load[clear] = _clear_value(aspect, given)
@@ -153,7 +153,8 @@ class Attachments:
         return self._depth.format
 
     @contextmanager
-    def drawing(self, device: rhi.Device) -> Iterator[rhi.Commands]:
+    def drawing(self) -> Iterator[rhi.Commands]:
+        device = self._device._internal
         with device.render_pass(self._colors, self._depth, **self._load) as commands:
             yield commands
         for target, into in self._resolves:

@@ -5,6 +5,7 @@ from collections.abc import Set
 
 import softrhi as rhi
 from softrhi import limits
+from softrhi.webgpu.descriptors import MAX_UINT32
 
 FEATURES = frozenset(
     {
@@ -32,6 +33,8 @@ _MAX_BINDINGS = 1000  # WebGPU's default: the device itself has no limit
 LIMITS = {
     "max-bind-groups": 8,
     "max-bind-groups-plus-vertex-buffers": 24,
+    "max-binding-array-elements-per-shader-stage": 0,
+    "max-binding-array-sampler-elements-per-shader-stage": 0,
     "max-bindings-per-bind-group": _MAX_BINDINGS,
     "max-buffer-size": _MAX_BYTES,
     "max-color-attachment-bytes-per-sample": 16 * limits.MAX_TARGETS,
@@ -46,6 +49,8 @@ LIMITS = {
     "max-dynamic-uniform-buffers-per-pipeline-layout": _MAX_BINDINGS,
     "max-immediate-size": 256,
     "max-inter-stage-shader-variables": limits.MAX_VARYING_COMPONENTS // 4,
+    "max-multiview-view-count": 0,
+    "max-non-sampler-bindings": MAX_UINT32,
     "max-sampled-textures-per-shader-stage": _MAX_BINDINGS,
     "max-samplers-per-shader-stage": _MAX_BINDINGS,
     "max-storage-buffer-binding-size": _MAX_BYTES,

@@ -28,6 +28,8 @@ class GPUAdapter(wgpu.GPUAdapter):
             architecture="",
             device="softrhi",
             description=f"softrhi {version('softrhi')}",
+            stackgroup_min_size=0,  # so wgpu-py spells the sizes of a subgroup
+            stackgroup_max_size=0,
             vendor_id=0,
             device_id=0,
             adapter_type="CPU",

@@ -15,6 +15,8 @@ from softrhi.webgpu.errors import WrongStateError
 from softrhi.webgpu.gpu import GPU, GPUAdapter
 
 _MODULES = ("auto", "wgpu_native")
+# What `wgpu.diagnostics` reports of the native library.
+_NO_LIBRARY = {"lib_path": "none: softrhi stands in", "lib_version_info": (), "__version__": ""}
 
 
 def _our_class(base: type) -> type:
@@ -44,7 +46,7 @@ def register(device: rhi.Device | None) -> None:
     classes = {name: _our_class(getattr(wgpu, name)) for name in wgpu.classes.__all__}
     for name in _MODULES:
         module = ModuleType(f"wgpu.backends.{name}", "softrhi's stand-in.")
-        vars(module).update(classes, gpu=gpu, extras=extras)
+        vars(module).update(classes | _NO_LIBRARY, gpu=gpu, extras=extras)
         sys.modules[module.__name__] = module
         setattr(wgpu.backends, name, module)
     sys.modules["wgpu.backends.wgpu_native.extras"] = extras

@@ -39,7 +39,7 @@ class GPURenderPassEncoder(RenderCommands, wgpu.GPURenderPassEncoder):
         if timestamp_writes is not None:
             raise UnsupportedError(CALL, "timestamp queries")
         self._attachments = targets = Attachments(
-            encoder, color_attachments, depth_stencil_attachment
+            encoder._device, color_attachments, depth_stencil_attachment
         )
         super().__init__(encoder._device, label, targets.formats, targets.read_only)
         self._encoder = encoder
@@ -153,10 +153,11 @@ class GPURenderPassEncoder(RenderCommands, wgpu.GPURenderPassEncoder):
             raise GPUValidationError(
                 f"end: {buffer} is writable storage, so the pass cannot also read it"
             )
-        device, attachments, steps = self._device._internal, self._attachments, self._steps
+        # Not `self`: a cycle through the encoder would keep a frame's textures until a collection.
+        attachments, steps = self._attachments, self._steps
 
         def run() -> None:
-            with attachments.drawing(device) as commands:
+            with attachments.drawing() as commands:
                 for step in steps:
                     step(commands)
 

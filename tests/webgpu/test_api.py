@@ -137,7 +137,9 @@ def test_it_draws_on_the_device_that_it_is_given():
     assert device.stats.last.shaded == SIZE * SIZE
 
 
-def test_nothing_keeps_what_a_frame_used(rig):
+def test_what_a_frame_used_is_freed_without_a_collection(rig, request):
+    gc.disable()
+    request.addfinalizer(gc.enable)
     fetch, tint, used = rig.pipeline(COVER + FETCH), rig.pipeline(COVER + TINT), weakref.WeakSet()
     with rig.drawing() as commands:
         for pipeline, resource in [(fetch, rig.view()), (tint, rig.buffer("UNIFORM"))]:
@@ -147,7 +149,6 @@ def test_nothing_keeps_what_a_frame_used(rig):
             used.add(resource)
     assert len(used) == 2
     del commands, resource
-    gc.collect()
     assert not used
 
 

@@ -39,6 +39,7 @@ for gpu in early, late, wgpu.gpu, wgpu.GPU():
     adapters += gpu.request_adapter_sync(), gpu.request_adapter_async().sync_wait()
     adapters += gpu.enumerate_adapters_sync() + gpu.enumerate_adapters_async().sync_wait()
 print(*{adapter.info["device"] for adapter in adapters})
+assert "softrhi stands in" in wgpu.diagnostics.get_report()
 wgpu.backends._register_backend(wgpu.GPU())
 assert not softrhi.webgpu.is_installed()
 """
@@ -90,6 +91,47 @@ def test_a_process_that_escapes_run_cannot_load_the_native_library():
     child = [sys.executable, "-I", "-c", "import wgpu; wgpu.gpu.request_adapter_sync()"]
     done = python(*RUN, "-c", f"import subprocess; subprocess.run({child})")
     assert "softrhi run allows no native library" in done.stderr
+
+
+CLEAR = """
+import wgpu
+from rendercanvas.auto import RenderCanvas, loop
+
+canvas, device = RenderCanvas(size=(2, 2), format="rgba-f16"), wgpu.utils.get_default_device()
+context = canvas.get_wgpu_context()
+context.configure(device=device, format="rgba16float")
+
+@canvas.request_draw
+def draw():
+    target = {"clear_value": COLOR, "load_op": "clear", "store_op": "store"}
+    target["view"] = context.get_current_texture().create_view()
+    encoder = device.create_command_encoder()
+    encoder.begin_render_pass(color_attachments=[target]).end()
+    device.queue.submit([encoder.finish()])
+
+loop.run()
+"""
+
+
+def test_a_float_frame_is_saved_in_bytes(tmp_path):
+    python(*RUN, "-o", "frame.png", "-c", "COLOR = 2, 0.25, -1, 1" + CLEAR, cwd=tmp_path)
+    assert PIL.Image.open(tmp_path / "frame.png").getpixel((0, 0)) == (255, 64, 0, 255)
+
+
+@pytest.mark.parametrize(
+    "name, code, status, cause",
+    [
+        ("frame.png", CLEAR, 1, "no offscreen canvas drew a frame"),
+        ("frame.png", "pass", 0, "no offscreen canvas drew a frame"),
+        ("frame.xyz", "pass", 2, "must end in .png"),
+        ("absent/frame.png", "pass", 2, "there is no folder"),
+    ],
+    ids=["failed draw", "no canvas", "suffix", "folder"],
+)
+def test_a_frame_that_is_not_saved_is_reported(tmp_path, name, code, status, cause):
+    done = python(*RUN, "-o", name, "-c", code, cwd=tmp_path)
+    assert cause in done.stderr
+    assert done.returncode == status
 
 
 def test_a_pygfx_scene_is_drawn_and_picked(tmp_path):

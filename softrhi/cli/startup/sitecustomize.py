@@ -3,6 +3,7 @@
 It only waits for imports, so a process that never draws pays nothing.
 """
 
+import atexit
 import os
 import sys
 from collections.abc import Callable
@@ -35,32 +36,52 @@ def install(wgpu: ModuleType) -> None:
     softrhi.webgpu.install()
 
 
-def save_frames(offscreen: ModuleType) -> None:
-    """rendercanvas's offscreen loop would return without drawing."""
-    import PIL.Image
+class Output:
+    """The picture that `-o` asks for."""
 
-    canvas_class, canvases = offscreen.RenderCanvas, []
-    create, draw, run = canvas_class.__init__, canvas_class.draw, offscreen.loop.run
+    def __init__(self, path: str) -> None:
+        self._path, self._is_saved = path, False
 
-    def create_and_keep(canvas: Any, *arguments: Any, **options: Any) -> None:
-        create(canvas, *arguments, **options)
-        canvases.append(canvas)
+    def save(self, frame: Any) -> None:
+        import numpy as np
+        import PIL.Image
 
-    def draw_and_save(canvas: Any) -> Any:
-        if (frame := draw(canvas)) is not None:
-            picture = PIL.Image.fromarray(frame)
-            picture.convert("RGB" if OUTPUT.lower().endswith(("jpg", "jpeg")) else "RGBA").save(
-                OUTPUT
+        if frame.dtype != np.uint8:
+            white = 1 if frame.dtype.kind == "f" else np.iinfo(frame.dtype).max
+            frame = np.rint(np.nan_to_num(frame.astype(float) / white).clip(0, 1) * 255)
+        picture = PIL.Image.fromarray(frame.astype(np.uint8))
+        picture.convert("RGBA" if self._path.lower().endswith("png") else "RGB").save(self._path)
+        self._is_saved = True
+
+    def watch(self, offscreen: ModuleType) -> None:
+        """Save each frame. rendercanvas's offscreen loop would return without drawing one."""
+        canvas_class, canvases = offscreen.RenderCanvas, []
+        create, draw, run = canvas_class.__init__, canvas_class.draw, offscreen.loop.run
+
+        def create_and_keep(canvas: Any, *arguments: Any, **options: Any) -> None:
+            create(canvas, *arguments, **options)
+            canvases.append(canvas)
+
+        def draw_and_save(canvas: Any) -> Any:
+            if (frame := draw(canvas)) is not None:
+                self.save(frame)
+            return frame
+
+        def run_and_draw() -> None:
+            run()
+            for canvas in canvases:
+                canvas.draw()
+            if not self._is_saved:  # a canvas only logs what goes wrong in a draw
+                sys.exit(1)
+
+        canvas_class.__init__, canvas_class.draw = create_and_keep, draw_and_save
+        offscreen.loop.run = run_and_draw
+
+    def report(self) -> None:
+        if not self._is_saved:
+            print(
+                f"softrhi run: no offscreen canvas drew a frame for {self._path}", file=sys.stderr
             )
-        return frame
-
-    def run_and_draw() -> None:
-        run()
-        for canvas in canvases:
-            canvas.draw()
-
-    canvas_class.__init__, canvas_class.draw = create_and_keep, draw_and_save
-    offscreen.loop.run = run_and_draw
 
 
 def run_hidden_file() -> None:
@@ -73,6 +94,8 @@ def run_hidden_file() -> None:
 
 
 sys.meta_path.insert(0, AfterImport("wgpu", install))
-if OUTPUT := os.environ.pop("SOFTRHI_RUN_OUTPUT", ""):
-    sys.meta_path.insert(0, AfterImport("rendercanvas.offscreen", save_frames))
+if path := os.environ.pop("SOFTRHI_RUN_OUTPUT", ""):
+    output = Output(path)
+    sys.meta_path.insert(0, AfterImport("rendercanvas.offscreen", output.watch))
+    atexit.register(output.report)
 run_hidden_file()
