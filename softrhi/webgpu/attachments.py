@@ -10,7 +10,7 @@ from wgpu import TextureUsage
 
 import softrhi as rhi
 from softrhi.webgpu.capabilities import aspects_of
-from softrhi.webgpu.descriptors import REQUIRED, Members, choice, color, real, whole
+from softrhi.webgpu.descriptors import REQUIRED, Members, choice, color, listed, real, whole
 from softrhi.webgpu.errors import GPUValidationError
 from softrhi.webgpu.states import Formats
 from softrhi.webgpu.texture import GPUTextureView, default_view
@@ -73,6 +73,7 @@ class Attachments:
         self._discard: dict[str, Any] = {"clear": [], "clear_depth": "keep"}
         self._discards_any = False
 
+        colors = listed(f"{CALL}: color_attachments", colors)
         most = device.limits["max-color-attachments"]
         whole(f"{CALL}: the number of colours", len(colors), most)
         formats = [None if each is None else self._add_color(_COLOR(each)) for each in colors]

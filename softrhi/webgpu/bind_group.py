@@ -11,7 +11,7 @@ from wgpu import BufferUsage, TextureUsage
 
 from softrhi.webgpu.buffer import GPUBuffer
 from softrhi.webgpu.capabilities import is_filterable, scalar_type
-from softrhi.webgpu.descriptors import REQUIRED, Members, whole
+from softrhi.webgpu.descriptors import REQUIRED, Members, listed, whole
 from softrhi.webgpu.errors import GPUValidationError
 from softrhi.webgpu.layouts import GPUBindGroupLayout, Slot
 from softrhi.webgpu.objects import DeviceObject, Resource
@@ -62,7 +62,8 @@ class GPUBindGroup(wgpu.GPUBindGroup, DeviceObject):
         self._values: dict[int, Any] = {}  # what a draw takes for each binding
         self._named: WeakKeyDictionary[Demand, dict[str, Any]] = WeakKeyDictionary()
 
-        slots, given = self._layout._slots, [_ENTRY(entry) for entry in entries]
+        slots = self._layout._slots
+        given = [_ENTRY(entry) for entry in listed("create_bind_group: entries", entries)]
         bindings = [whole("create_bind_group: binding", entry.binding) for entry in given]
         if sorted(bindings) != list(slots):
             raise GPUValidationError(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import wgpu
 
 from softrhi.webgpu.capabilities import aspects_of
-from softrhi.webgpu.descriptors import whole
+from softrhi.webgpu.descriptors import listed, whole
 from softrhi.webgpu.objects import DeviceObject
 from softrhi.webgpu.render_commands import RenderCommands
 from softrhi.webgpu.states import Formats
@@ -31,7 +31,8 @@ class GPURenderBundleEncoder(RenderCommands, wgpu.GPURenderBundleEncoder):
     ) -> None:
         call = "create_render_bundle_encoder"
         samples = whole(f"{call}: sample_count", sample_count)
-        formats = Formats.checked(device, call, color_formats or (), depth_stencil_format, samples)
+        colors = listed(f"{call}: color_formats", color_formats or ())
+        formats = Formats.checked(device, call, colors, depth_stencil_format, samples)
         wishes = {"depth": depth_read_only, "stencil": stencil_read_only}
         super().__init__(device, label, formats, {aspect for aspect in wishes if wishes[aspect]})
 

@@ -71,6 +71,15 @@ def real(what: str, value: Any) -> float:
         raise WrongTypeError(f"{what} must be a number, not {value!r}") from None
 
 
+def listed(what: str, value: Any) -> list[Any]:
+    try:
+        if not isinstance(value, str | dict):
+            return list(value)
+    except TypeError:
+        pass
+    raise WrongTypeError(f"{what} must be a list, not {value!r}")
+
+
 def choice(what: str, value: object, options: Collection[str]) -> str:
     if not isinstance(value, str):
         raise WrongTypeError(f"{what} must be a str, not {value!r}")

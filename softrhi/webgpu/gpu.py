@@ -8,7 +8,7 @@ import wgpu
 
 import softrhi as rhi
 from softrhi.webgpu.capabilities import FEATURES, LIMITS
-from softrhi.webgpu.descriptors import Members, choice, hyphenated, whole
+from softrhi.webgpu.descriptors import Members, choice, hyphenated, listed, whole
 from softrhi.webgpu.device import GPUDevice
 from softrhi.webgpu.errors import UnsupportedError, WrongTypeError
 from softrhi.webgpu.objects import resolved
@@ -46,7 +46,10 @@ class GPUAdapter(wgpu.GPUAdapter):
         required_limits: Mapping[str, int | None] | None = None,
         default_queue: object = None,
     ) -> wgpu.GPUPromise[wgpu.GPUDevice]:
-        features, limits = {hyphenated(name) for name in required_features}, dict(LIMITS)
+        names = listed("request_device: required_features", required_features)
+        features, limits = set(map(hyphenated, names)), dict(LIMITS)
+        if not isinstance(required_limits or {}, Mapping):
+            raise WrongTypeError("request_device: required_limits must be a dict")
         if missing := features - FEATURES:
             raise UnsupportedError("request_device", f"the feature {min(missing)!r}")
         for name, value in (required_limits or {}).items():

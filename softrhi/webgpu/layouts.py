@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import wgpu
 from wgpu import ShaderStage
 
-from softrhi.webgpu.descriptors import REQUIRED, Members, choice, flags, whole
+from softrhi.webgpu.descriptors import REQUIRED, Members, choice, flags, listed, whole
 from softrhi.webgpu.errors import GPUValidationError, UnsupportedError
 from softrhi.webgpu.objects import DeviceObject
 
@@ -123,7 +123,7 @@ class GPUBindGroupLayout(wgpu.GPUBindGroupLayout, DeviceObject):
         cls, device: GPUDevice, *, label: str = "", entries: Iterable[object]
     ) -> GPUBindGroupLayout:
         slots, highest = {}, device.limits["max-bindings-per-bind-group"] - 1
-        for entry in map(_ENTRY, entries):
+        for entry in map(_ENTRY, listed(f"{_CALL}: entries", entries)):
             binding = whole(f"{_CALL}: binding", entry.binding, highest)
             if binding in slots:
                 raise GPUValidationError(f"{_CALL}: binding {binding} is listed twice")
@@ -142,12 +142,13 @@ class GPUPipelineLayout(wgpu.GPUPipelineLayout, DeviceObject):
     ) -> None:
         super().__init__(label, None, device)
         call, limits = "create_pipeline_layout", device.limits
-        whole(f"{call}: the number of groups", len(bind_group_layouts), limits["max-bind-groups"])
+        layouts = listed(f"{call}: bind_group_layouts", bind_group_layouts)
+        whole(f"{call}: the number of groups", len(layouts), limits["max-bind-groups"])
         self._groups = [
             GPUBindGroupLayout(device, "", {})
             if layout is None
             else self._sibling(f"{call}: each layout", layout, GPUBindGroupLayout)
-            for layout in bind_group_layouts
+            for layout in layouts
         ]
         largest = limits["max-immediate-size"]
         self._immediate_size = whole(f"{call}: immediate_size", immediate_size, largest, step=4)

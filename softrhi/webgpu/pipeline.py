@@ -10,7 +10,7 @@ import softrhi as rhi
 from softrhi.webgpu import states
 from softrhi.webgpu.bind_group import Demand
 from softrhi.webgpu.capabilities import aspects_of, scalar_type
-from softrhi.webgpu.descriptors import REQUIRED, Members, choice, whole
+from softrhi.webgpu.descriptors import REQUIRED, Members, choice, listed, whole
 from softrhi.webgpu.errors import GPUValidationError, translating
 from softrhi.webgpu.layouts import GPUBindGroupLayout, GPUPipelineLayout
 from softrhi.webgpu.objects import DeviceObject
@@ -63,7 +63,10 @@ class GPURenderPipeline(wgpu.GPURenderPipeline, DeviceObject):
         stages, targets = [_Stage(self, "vertex", vertex)], []
         if fragment is not None:
             stages.append(_Stage(self, "fragment", fragment := _FRAGMENT(fragment)))
-            targets = [each and states.color_target(device, each) for each in fragment.targets]
+            given = listed(f"{CALL}: targets", fragment.targets)
+            targets = [
+                None if each is None else states.color_target(device, each) for each in given
+            ]
             if stages[0].module is not stages[1].module:
                 stages[1].prefix = "fragment."
         self._set_layout(layout, stages)

@@ -11,7 +11,7 @@ from wgpu import BufferUsage, TextureUsage
 from softrhi.webgpu.buffer import GPUBuffer
 from softrhi.webgpu.command_encoder import GPUCommandBuffer
 from softrhi.webgpu.copies import DATA_LAYOUT, Box, Rows
-from softrhi.webgpu.descriptors import as_bytes, whole
+from softrhi.webgpu.descriptors import as_bytes, listed, whole
 from softrhi.webgpu.errors import GPUValidationError, WrongStateError, translating
 from softrhi.webgpu.objects import DeviceObject, resolved
 
@@ -24,7 +24,7 @@ class GPUQueue(wgpu.GPUQueue, DeviceObject):
     def submit(self, command_buffers: Iterable[object]) -> None:
         self._device._check_usable("submit")
         steps = []
-        for given in command_buffers:
+        for given in listed("submit: command_buffers", command_buffers):
             commands = self._sibling("submit: each command buffer", given, GPUCommandBuffer)
             if commands._is_submitted:
                 raise WrongStateError(f"submit: {commands} has been submitted already")

@@ -15,7 +15,7 @@ import softrhi as rhi
 from softrhi.limits import MAX_ELEMENTS
 from softrhi.webgpu.bind_group import GPUBindGroup
 from softrhi.webgpu.buffer import GPUBuffer
-from softrhi.webgpu.descriptors import as_bytes, choice, whole
+from softrhi.webgpu.descriptors import as_bytes, choice, listed, whole
 from softrhi.webgpu.encoder import Encoder
 from softrhi.webgpu.errors import GPUValidationError, WrongStateError
 from softrhi.webgpu.objects import Resource
@@ -87,7 +87,7 @@ class RenderCommands(Encoder):
     ) -> None:
         self._check_open("set_bind_group")
         index = whole("set_bind_group: index", index, self._device._limits["max-bind-groups"] - 1)
-        offsets, self._uniforms = dynamic_offsets_data, None
+        offsets, self._uniforms = listed("set_bind_group: the offsets", dynamic_offsets_data), None
         if dynamic_offsets_data_start is not None or dynamic_offsets_data_length is not None:
             start = whole("set_bind_group: the offsets' start", dynamic_offsets_data_start)
             length = whole("set_bind_group: the offsets' length", dynamic_offsets_data_length)
@@ -98,10 +98,7 @@ class RenderCommands(Encoder):
         group = self._sibling("set_bind_group: bind_group", bind_group, GPUBindGroup)
         if group not in self._used_groups:
             self._use(group)
-        self._groups[index] = (
-            group,
-            group._shifted(offsets) if group._dynamic or len(offsets) else {},
-        )
+        self._groups[index] = group, group._shifted(offsets) if group._dynamic or offsets else {}
 
     def set_immediates(
         self, range_offset: int, data: Any, data_offset: int = 0, data_size: int | None = None

@@ -14,7 +14,7 @@ from softrhi.webgpu import descriptors
 from softrhi.webgpu.attachments import CALL, Attachments
 from softrhi.webgpu.bind_group import GPUBindGroup
 from softrhi.webgpu.bundle import GPURenderBundle
-from softrhi.webgpu.descriptors import real, whole
+from softrhi.webgpu.descriptors import listed, real, whole
 from softrhi.webgpu.errors import GPUValidationError, UnsupportedError, WrongStateError
 from softrhi.webgpu.objects import Resource
 from softrhi.webgpu.queries import GPUQuerySet
@@ -107,7 +107,7 @@ class GPURenderPassEncoder(RenderCommands, wgpu.GPURenderPassEncoder):
 
     def execute_bundles(self, bundles: Iterable[object]) -> None:
         self._check_open("execute_bundles")
-        for given in bundles:
+        for given in listed("execute_bundles: bundles", bundles):
             bundle = self._sibling("execute_bundles: each bundle", given, GPURenderBundle)
             self._check_fits("execute_bundles", bundle, bundle._formats, bundle._writes)
             for group in bundle._used_groups:

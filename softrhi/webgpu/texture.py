@@ -15,7 +15,7 @@ from softrhi.webgpu.capabilities import (
     is_storable,
     sample_counts,
 )
-from softrhi.webgpu.descriptors import Triple, choice, extent, flag_names, flags, whole
+from softrhi.webgpu.descriptors import Triple, choice, extent, flag_names, flags, listed, whole
 from softrhi.webgpu.errors import GPUValidationError, UnsupportedError, translating
 from softrhi.webgpu.objects import DeviceObject, Resource
 
@@ -90,6 +90,7 @@ class GPUTexture(wgpu.GPUTexture, Resource):
         }
         if rule := _broken_rule(device, info):
             raise GPUValidationError(f"create_texture: {rule}")
+        view_formats = listed("create_texture: view_formats", view_formats or ())
         self._facts, self._view_formats = rhi.FORMATS[format], [format, *view_formats]
         for other in view_formats:
             device._format("create_texture: a view format", other)

@@ -11,7 +11,7 @@ import wgpu
 import softrhi as rhi
 from softrhi.webgpu.buffer import GPUBuffer
 from softrhi.webgpu.capabilities import scalar_type
-from softrhi.webgpu.descriptors import REQUIRED, Members, choice, whole
+from softrhi.webgpu.descriptors import REQUIRED, Members, choice, listed, whole
 from softrhi.webgpu.errors import GPUValidationError, WrongStateError
 from softrhi.webgpu.states import CALL
 
@@ -56,6 +56,7 @@ class VertexLayout:
         self._limits = limits = device.limits
         self._inputs = {each.location: each for each in entry_point.inputs}
         self._attributes: dict[int, _Attribute] = {}
+        layouts = listed(f"{CALL}: buffers", layouts)
         whole(f"{CALL}: the number of vertex buffers", len(layouts), limits["max-vertex-buffers"])
         for slot, layout in enumerate(layouts):
             if layout is not None:
@@ -71,7 +72,7 @@ class VertexLayout:
         highest = self._limits["max-vertex-attributes"] - 1
         stride = whole(f"{CALL}: array_stride", layout.array_stride, widest, step=4)
         step_mode = choice(f"{CALL}: step_mode", layout.step_mode, [*wgpu.VertexStepMode])
-        for given in map(_ATTRIBUTE, layout.attributes):
+        for given in map(_ATTRIBUTE, listed(f"{CALL}: attributes", layout.attributes)):
             location = whole(f"{CALL}: shader_location", given.shader_location, highest)
             what, variable = f"{CALL}: location {location}", self._inputs.get(location)
             format = choice(f"{what}: format", given.format, rhi.VERTEX_FORMATS)

@@ -26,6 +26,7 @@ if __name__ == "__main__":
     ours, native = Rig(softrhi.webgpu.adapter()), Rig(wgpu.gpu.request_adapter_sync())
     results = {
         "adapters": [rig.adapter.info["vendor"] for rig in (ours, native)],
+        "keys": [{*rig.adapter.info, *rig.adapter.limits} for rig in (ours, native)],
         "programs": {name: [run(ours), run(native)] for name, run in PROGRAMS.items()},
         "refused": {
             name for name in MISTAKES if name in ABORT_NATIVE or is_refused(MISTAKES[name], native)

@@ -58,6 +58,22 @@ def test_what_softrhi_lacks_is_said(rig, lack, call):
         call(rig)
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda rig: rig.queue.submit(rig.device.create_command_encoder().finish()),
+        lambda rig: rig.device.create_pipeline_layout(bind_group_layouts=rig.layout(buffer={})),
+        lambda rig: rig.device.create_bind_group_layout(entries={"binding": 0}),
+        lambda rig: rig.pipeline(POINTS, buffers=POINT_BUFFERS[0]),
+        lambda rig: rig.texture(view_formats="rgba8unorm-srgb"),
+        lambda rig: rig.adapter.request_device_sync(required_features="immediates"),
+    ],
+)
+def test_one_item_in_place_of_a_list_is_refused(rig, call):
+    with pytest.raises(wgpu.GPUValidationError, match="must be a list"):
+        call(rig)
+
+
 def test_a_command_buffer_runs_once(rig):
     encoder = rig.device.create_command_encoder(label="frame")
     encoder.begin_compute_pass().end()

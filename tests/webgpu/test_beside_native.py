@@ -21,6 +21,7 @@ def test_lavapipe_gives_the_same_bytes_and_refuses_the_same_calls():
     command = [LAVAPIPE, sys.executable, "-m", "tests.webgpu.native"]
     results = pickle.loads(subprocess.check_output(command, cwd=CHECKOUT))
     assert results["adapters"] == ["softrhi", "llvmpipe"]
+    assert results["keys"][0] == results["keys"][1]
     assert results["refused"] == MISTAKES.keys()
     for name in PROGRAMS:
         for ours, native in zip(*results["programs"][name], strict=True):

@@ -119,7 +119,7 @@ def test_a_float_frame_is_saved_in_bytes(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name, code, status, cause",
+    ("name", "code", "status", "cause"),
     [
         ("frame.png", CLEAR, 1, "no offscreen canvas drew a frame"),
         ("frame.png", "pass", 0, "no offscreen canvas drew a frame"),
