@@ -89,6 +89,12 @@ def test_a_random_program_agrees_with_python(seed, tmp_path):
     assert_like_python(function, shared=(0, 5, 9, 1))
 
 
+def test_a_long_elif_ladder_compiles(tmp_path):
+    arms = "".join(f"    elif a == {k - 180}: b = {k}\n" for k in range(200))
+    text = f"def ladder(a, b, c, d, u):\n    if c == 0: b = -1\n{arms}    return a, b, c, d"
+    assert_like_python(load_module(tmp_path, text).ladder)
+
+
 def test_an_integer_variable_widens_to_the_float_that_a_loop_adds():
     def function(a, b, c, d, u):
         total, previous = 0, 0

@@ -17,6 +17,7 @@ from softrhi.shader.python.annotations import Declared, enclosing_names
 from softrhi.shader.python.expressions import Function
 from softrhi.shader.python.source import Source
 from softrhi.shader.python.statements import Call
+from softrhi.shader.stack import deep_stack
 from softrhi.shader.types import ResourceType, Static
 from softrhi.shader.values import NEVER, convert, type_of
 
@@ -52,6 +53,7 @@ def _shader(stage: Stage, function: object) -> Shader:
     return Shader(stage, function.__name__, translate)
 
 
+@deep_stack()
 def _translate(stage: Stage, source: Source, enclosing: Variables) -> Program:
     with _reporting(source.function):
         call = Call(Function.of(source), enclosing)

@@ -60,7 +60,7 @@ def wgsl(source: str, name: str = "<wgsl>") -> ShaderModule:
             raise ArgumentTypeError(f"wgsl: {what} must be a str, not {type(given).__name__}")
     if len(source) > MAX_WGSL_CHARACTERS:
         raise ShaderError(f"{name} is too long; the limit is {MAX_WGSL_CHARACTERS:,} characters")
-    return ShaderModule(str(source), str(name))
+    return ShaderModule(str(source).removeprefix("\N{BYTE ORDER MARK}"), str(name))
 
 
 class ShaderModule:

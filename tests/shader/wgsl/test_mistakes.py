@@ -21,6 +21,11 @@ def test_an_error_shows_the_line_and_the_column():
     )
 
 
+def test_a_byte_order_mark_takes_no_column():
+    with pytest.raises(rhi.ShaderError, match="line 1, column 11: `x` is not defined"):
+        rhi.wgsl("\N{BYTE ORDER MARK}const a = x;")
+
+
 STATEMENTS = {
     "let a = 1 let b = 2;": "expected `;`, not `let`",
     "let a = ;": "expected an expression",
