@@ -262,6 +262,7 @@ def serve(native, pipe):
                 if isinstance(request, Path):
                     with repeatable():
                         canvas, _module = open_scene(request)
+                        canvas.draw()
                     gc.collect()
             except NeedsDownload:
                 pipe.send(None)
