@@ -4,14 +4,15 @@ What it holds gets run. So an entry counts only if its checksum is right, since 
 draw wrong pixels, and only if no other user could have written it.
 """
 
+import gc
 import hashlib
 import logging
 import os
 import stat
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -20,6 +21,7 @@ import llvmlite
 import platformdirs
 
 from softrhi import limits
+from softrhi.forks import compiler_lock
 from softrhi.jit.target import target
 
 Loaded = TypeVar("Loaded")
@@ -116,12 +118,26 @@ def _write(path: Path, code: bytes) -> None:
         Path(draft).unlink(missing_ok=True)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A compile makes up to a million objects that all die at its end. Collecting meanwhile would
+    free none, and would age them until only a sweep of the program's whole heap could."""
+    with compiler_lock:
+        resume = gc.enable if gc.isenabled() else gc.disable
+        try:
+            gc.disable()
+            yield
+        finally:
+            resume()
+
+
 def load_code(key: str, build: Callable[[], bytes], link: Callable[[bytes], Loaded]) -> Loaded:
     """What `link` makes of the code for `key`. New code is kept only once it has linked."""
     with suppress(Exception):  # an entry that is missing, damaged or of no use any more
         return link(_read(_place(key)))
     logging.getLogger("softrhi.compile").info("compiling %s", key)
-    code = build()
+    with _collector_paused():
+        code = build()
     loaded = link(code)
     with suppress(OSError):
         _write(_place(key), code)

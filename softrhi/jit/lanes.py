@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -59,7 +59,7 @@ def _comparison(symbol: str) -> Callable[[Value, Any], Value]:
 class Value:
     """Integers wrap. `//` and `%` truncate as in C, and the divisor must be safe."""
 
-    __slots__ = ("dtype", "invariant", "ir", "is_fraction", "lanes")
+    __slots__ = ("_broadcast", "dtype", "invariant", "ir", "is_fraction", "lanes")
     __array_ufunc__ = None  # a NumPy scalar on the left defers to the operators here
 
     def __init__(self, instruction: Any, dtype: DType, invariant: bool = False) -> None:
@@ -68,6 +68,7 @@ class Value:
         self.lanes: int = getattr(instruction.type, "count", 1)
         self.invariant = invariant
         self.is_fraction = False  # known to be from 0 to 1, so that clamping it can be skipped
+        self._broadcast: Value | None = None
 
     __add__ = _binary("fadd", "add")
     __sub__ = _binary("fsub", "sub")
@@ -136,12 +137,12 @@ class Value:
             return self
         assert self.lanes == 1, f"cannot broadcast {self.lanes} lanes to {lanes}"
         if isinstance(self.ir, ir.Constant):
-            return Value(_vector((self.ir,) * lanes), self.dtype, True)
-        empty = llvm_type(self.dtype, lanes)(ir.Undefined)
-        first = compute(
-            lambda to: to.insert_element(empty, self.ir, _scalar(0, I32)), self.dtype, self
-        )
-        return first.shuffle([0] * lanes)
+            return Value(_repeated(self.ir, lanes), self.dtype, True)
+        if self._broadcast is None or self._broadcast.lanes != lanes or not self.invariant:
+            empty, zero = _undefined(self.dtype, lanes), _scalar(0, I32)
+            first = compute(lambda to: to.insert_element(empty, self.ir, zero), self.dtype, self)
+            self._broadcast = first.shuffle([0] * lanes)  # in the prologue, it serves every use
+        return self._broadcast
 
     def lane(self, index: Value | int) -> Value:
         position = lift(index, I32)
@@ -151,8 +152,10 @@ class Value:
 
     def shuffle(self, picks: Sequence[int], more: Value | None = None) -> Value:
         """Pick lanes by number. Those of `more` follow this value's own."""
-        other = Value(self.ir.type(ir.Undefined), self.dtype, True) if more is None else more
-        mask = constant(picks, I32).ir
+        other = (
+            Value(_undefined(self.dtype, self.lanes), self.dtype, True) if more is None else more
+        )
+        mask = _mask(tuple(picks))
         return compute(
             lambda to: to.shuffle_vector(self.ir, other.ir, mask), self.dtype, self, other
         )
@@ -182,6 +185,21 @@ def _vector(scalars: tuple[Any, ...]) -> Any:
     return ir.VectorType(scalars[0].type, len(scalars))(list(scalars))
 
 
+@lru_cache(_SHARED_CONSTANTS)
+def _repeated(scalar: Any, lanes: int) -> Any:
+    return _vector((scalar,) * lanes)
+
+
+@lru_cache(_SHARED_CONSTANTS)
+def _mask(picks: tuple[int, ...]) -> Any:
+    return constant(picks, I32).ir
+
+
+@cache
+def _undefined(dtype: DType, lanes: int) -> Any:
+    return llvm_type(dtype, lanes)(ir.Undefined)
+
+
 def constant(value: float | Sequence[float], dtype: DType) -> Value:
     """One number, or a vector of them. Integers wrap into the type."""
     if isinstance(value, Sequence):
@@ -195,11 +213,13 @@ def lift(operand: Operand, dtype: DType) -> Value:
 
 def unify(*operands: Operand) -> list[Value]:
     """Give operands one type and one width. Python numbers alone become float32 or int32."""
-    values = [operand for operand in operands if isinstance(operand, Value)]
-    plain = F32 if any(isinstance(operand, float) for operand in operands) else I32
-    dtype = values[0].dtype if values else plain
-    assert all(value.dtype == dtype for value in values), [value.dtype for value in values]
-    lanes = max((value.lanes for value in values), default=1)
+    dtype, lanes = None, 1
+    for operand in operands:
+        if isinstance(operand, Value):
+            assert dtype is None or operand.dtype == dtype, (dtype, operand.dtype)
+            dtype, lanes = operand.dtype, max(lanes, operand.lanes)
+    if dtype is None:
+        dtype = F32 if any(isinstance(operand, float) for operand in operands) else I32
     return [lift(operand, dtype).splat(lanes) for operand in operands]
 
 

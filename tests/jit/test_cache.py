@@ -1,6 +1,7 @@
 """Trouble with the code cache costs a compile, and never a wrong pixel."""
 
 import errno
+import gc
 import os
 import shutil
 import tempfile
@@ -111,6 +112,17 @@ def kept(key, code=b"new"):
 
 
 @on_unix
+@pytest.mark.parametrize("is_enabled", [True, False])
+def test_a_compile_leaves_the_garbage_collector_as_it_was(folder, is_enabled):
+    (gc.enable if is_enabled else gc.disable)()
+    try:
+        with pytest.raises(ZeroDivisionError):
+            cache.load_code("fails", lambda: 1 / 0, bytes)
+        assert gc.isenabled() == is_enabled
+    finally:
+        gc.enable()
+
+
 def test_the_cache_is_private_whatever_the_umask(folder):
     umask = os.umask(0)
     try:
