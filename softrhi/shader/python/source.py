@@ -155,8 +155,8 @@ class Source:
 
     def namespace(self) -> dict[str, Any]:
         """The names that the function sees now, but for its own."""
-        function = self.function
-        names = function.__builtins__ | function.__globals__  # type: ignore[attr-defined]
+        function: Any = self.function
+        names = function.__builtins__ | function.__globals__
         for name, cell in zip(
             function.__code__.co_freevars, function.__closure__ or (), strict=True
         ):
