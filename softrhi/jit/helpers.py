@@ -25,12 +25,13 @@ class Pool:
         self.threads: set[threading.Thread] = set()
         self._most = available_cores()
         self._tasks: SimpleQueue[Callable[[], object]] = SimpleQueue()
-        self._idle = threading.Semaphore(0)
+        # A token for each idle helper. Ctrl-C could leave a `Semaphore` locked for ever.
+        self._idle: list[bool] = []
 
     def offer(self, task: Callable[[], object]) -> None:
         """Have a helper run `task` when one is free. If no thread can start, nobody does."""
         with suppress(RuntimeError, MemoryError):
-            if len(self.threads) < self._most and not self._idle.acquire(blocking=False):
+            if len(self.threads) < self._most and not self._take_idle():
                 require_memory("start a thread", THREAD_BYTES)
                 thread = threading.Thread(target=self._serve, name="softrhi", daemon=True)
                 thread.start()
@@ -38,11 +39,18 @@ class Pool:
         if self.threads:
             self._tasks.put(task)
 
+    def _take_idle(self) -> bool:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return False
+
     def _serve(self) -> None:
         while True:
             with suppress(MemoryError):
                 self._tasks.get()()
-                self._idle.release()
+                if len(self.threads) < self._most:  # a full pool takes no more tokens
+                    self._idle.append(True)
 
 
 pool = cache(Pool)

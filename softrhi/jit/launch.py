@@ -22,6 +22,7 @@ from softrhi.jit.helpers import pool
 from softrhi.jit.lanes import I64, Value, constant, select
 from softrhi.jit.memory import Record
 from softrhi.jit.routines import Routine, routine
+from softrhi.jit.shelter import sheltered
 from softrhi.jit.watch import WATCH, must_stop, new_watch, raise_interruption
 from softrhi.jit.work_queue import new_queue
 from softrhi.state.values import Choice
@@ -50,7 +51,7 @@ def _may_use_numba() -> bool:
 
 @cache
 def _prange() -> Any:
-    with forks.compiler_lock:
+    with forks.compiler_lock, sheltered():
         require_memory("compile with Numba", NUMBA_BYTES)
         return import_module("softrhi.jit.prange")
 
@@ -112,17 +113,16 @@ def _run_helped(
     lead: Callable[[], object], helper: Callable[[int], object], helpers: int, watch: Any
 ) -> None:
     """Run `lead` here and the helpers in the pool. `lead` may give True if they need no wait."""
-    turns, is_empty = [threading.RLock() for _ in range(helpers)], None
+    turns = [threading.RLock() for _ in range(helpers)]
     try:
         for index, turn in enumerate(turns, 1):
             pool().offer(partial(_help, helper, index, turn))
-        is_empty = lead()
+        if not lead():
+            _end_turns(turns, watch)
     except BaseException:
         watch.is_stopped = True
+        _end_turns(turns, watch)
         raise
-    finally:
-        if not is_empty:
-            _end_turns(turns, watch)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from softrhi.jit.emitter import emitting
 from softrhi.jit.float_mode import exchange_mode, ieee_mode, is_disturbed
 from softrhi.jit.lanes import I64, Value, lift
 from softrhi.jit.linker import ENTRY, Linked
+from softrhi.jit.shelter import sheltered
 from softrhi.jit.target import target, target_machine
 
 _ROUTINES_IN_MEMORY = 256  # of each kind; those still in use outlive this cache
@@ -168,7 +169,7 @@ def kernel(find: Callable[[], Any]) -> Callable[[], Routine]:
     @contextmanager
     def build() -> Iterator[Any]:
         headroom.require_memory("compile with Numba", headroom.NUMBA_BYTES)
-        with in_ieee_mode():
+        with in_ieee_mode(), sheltered():
             from softrhi.jit.numba_support import compile_kernel
 
             compiled = compile_kernel(find())

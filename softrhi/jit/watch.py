@@ -79,10 +79,8 @@ def _template() -> tuple[Any, object]:
     return watch, look
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        after_in_child=_template.cache_clear
-    )  # whoever forked is now the main thread
+if hasattr(os, "register_at_fork"):  # in a child, whoever forked is the main thread
+    os.register_at_fork(after_in_child=_template.cache_clear)
 
 
 def new_watch() -> Any:

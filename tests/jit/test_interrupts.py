@@ -4,7 +4,9 @@ Each frame here would take hours, so a test passes only by being stopped.
 """
 
 import _thread
+import itertools
 import signal
+import sys
 import threading
 
 import numpy as np
@@ -113,6 +115,64 @@ def test_a_pass_that_is_stopped_as_it_begins_lets_its_targets_go(monkeypatch):
         with pytest.raises(KeyboardInterrupt), device.render_pass(targets):
             pass
     assert [target.read().max() for target in targets] == [0, 7]
+
+
+def is_stopped_at_call(number, work):
+    """Python runs signal handlers as each function starts."""
+    calls = itertools.count()
+
+    def interrupt(frame, event, _):
+        if event == "call" and next(calls) == number:
+            raise KeyboardInterrupt
+
+    try:
+        sys.setprofile(interrupt)
+        work()
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.setprofile(None)
+    return next(calls) > number  # or Python dropped the exception, as it does in a finalizer
+
+
+def stop_at_each_call():
+    device = rhi.Device(2, specialize="never")
+    target, pipeline = device.create_render_target(512, 512), device.create_pipeline(place, paint)
+    depth = device.create_render_target(512, 512, "depth32float-stencil8")
+
+    def frame():
+        with device.render_pass([target], depth, clear=0, clear_depth=1) as commands:
+            commands.draw(pipeline, painted(SCREEN[None]))
+
+    frame()
+    number = 0
+    while is_stopped_at_call(number, frame):
+        frame()
+        assert target.read().min() == 255
+        number += 1
+    return number
+
+
+def test_ctrl_c_anywhere_in_a_short_frame_leaves_nothing_locked():
+    [calls] = printed_by("from tests.jit.test_interrupts import *; print(stop_at_each_call())")
+    assert int(calls) > 50
+
+
+def test_ctrl_c_in_the_first_compile_leaves_numba_working(tmp_path):
+    code = """
+import _thread, sys, pytest
+from softrhi.jit.routines import kernel
+
+def press(event, arguments):
+    if event == "import" and arguments[0] == "numba.core.types" and not presses:
+        presses.append(_thread.interrupt_main())
+
+presses, double = [], kernel(lambda: lambda word: 2 * word)
+sys.addaudithook(press)
+pytest.raises(KeyboardInterrupt, double)
+print(double()(21))
+"""
+    assert printed_by(code, SOFTRHI_CACHE_DIR=str(tmp_path)) == ["42"]
 
 
 def test_a_handler_that_does_not_raise_lets_the_frame_go_on_and_may_draw():

@@ -1,5 +1,6 @@
 """A render pass: what happens as its block starts and ends."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,26 @@ from softrhi.device.passes.attachments import Attachments
 from softrhi.device.passes.commands import Commands
 from softrhi.device.passes.stats import PassWatch, Stats
 from softrhi.device.textures.surface import Surface
+from softrhi.device.textures.target import RenderTarget
 from softrhi.errors import ValidationError
 from softrhi.jit.launch import Launcher
 from softrhi.merger.records import OVERDRAW_SURFACE
 from softrhi.merger.transfer import Reading
 from softrhi.pipeline.output import OVERDRAW_LAYOUT
+
+
+def _holding(targets: Sequence[RenderTarget], read_only: frozenset[str]) -> Iterator[None]:
+    """Hold the targets between two steps, or until this is dropped: Ctrl-C can skip `__exit__`."""
+    try:
+        for target in targets:
+            target._begin_pass(read_only)
+        yield
+        for target in targets:
+            target._end_pass()
+    except BaseException:  # unlike `finally`, this also finishes a release that Ctrl-C cut short
+        for target in targets:
+            target._end_pass()
+        raise
 
 
 class RenderPass:
@@ -39,11 +55,11 @@ class RenderPass:
             raise ValidationError("render_pass: it has ended; call render_pass again for a new one")
         for target in self._targets:
             target._check_idle("render_pass")
+        self._hold = _holding(self._targets, self._commands._open.context.read_only)
         self._guard = allocating("render_pass")  # once for all its draws, which must be quick
         self._guard.__enter__()
         try:
-            for target in self._targets:
-                target._begin_pass(self._commands._open.context.read_only)
+            next(self._hold)
             self._watch = PassWatch(self._launcher.threads) if self._stats.enabled else None
         except BaseException as error:  # beginning may convert an image, which Ctrl-C can stop
             self.__exit__(type(error), error, None)
@@ -64,8 +80,7 @@ class RenderPass:
             kind, error = MemoryError, raised
             raise
         finally:
-            for target in self._targets:
-                target._end_pass()
+            next(self._hold, None)
             self._guard.__exit__(kind, error, traceback)
 
     def _run_captured(self, recording: Recording) -> None:

@@ -103,9 +103,10 @@ class Plane:
         self.version += writes
 
     def end_pass(self, image: Image) -> None:
-        _, writes = self.in_pass.pop(image, (None, False))
+        _, writes = self.in_pass.get(image, (None, False))
         if writes:
             self.tiles_changed(image)
+        self.in_pass.pop(image, None)  # last, so that a call that Ctrl-C stops can be made again
 
     def surface(self, image: Image) -> Surface:
         """An image's tiles, which may be behind until `update_tiles`."""
