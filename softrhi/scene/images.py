@@ -88,7 +88,7 @@ def openexr() -> Any:
     try:
         import OpenEXR
     except ImportError:
-        raise rhi.FileError("EXR files need OpenEXR: pip install 'softrhi[exr]'") from None
+        raise rhi.FileError("EXR files need a package: pip install 'OpenEXR>=3.5'") from None
     return OpenEXR
 
 

@@ -96,7 +96,7 @@ def cluster(address: str) -> Iterator[tuple[Executor, int]]:
         from distributed import Client
         from distributed.comm.addressing import resolve_address
     except ImportError:
-        raise rhi.ValidationError("a cluster needs Dask: pip install 'softrhi[dask]'") from None
+        raise rhi.ValidationError("a cluster needs Dask: pip install distributed") from None
     try:
         # A client that is handed a malformed address hangs while it closes.
         client = Client(resolve_address(address), timeout=10, set_as_default=False)

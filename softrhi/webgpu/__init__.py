@@ -21,7 +21,7 @@ __all__ = ["adapter", "device_of", "install", "is_installed"]
 class MissingExtraError(rhi.Error, ImportError):
     def __init__(self) -> None:
         super().__init__(
-            "the WebGPU back end needs the extra softrhi[wgpu]: pip install '.[wgpu]' in a clone"
+            "the WebGPU back end needs wgpu-py: pip install 'wgpu==0.33.*' 'rendercanvas==3.1.*'"
         )
 
 

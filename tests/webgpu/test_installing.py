@@ -1,15 +1,18 @@
 """No way of asking wgpu-py for a device may end on wgpu-native. Each case is a new process."""
 
 import os
+import shlex
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
 import pytest
 
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+ROOT = Path(__file__).parents[2]
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
 RUN = ["-c", "from softrhi.cli import main; main()", "run"]
 NEVER_LOADED = """
 import psutil
@@ -62,7 +65,9 @@ softrhi.webgpu.install()
     ["import softrhi.webgpu as w; w.install()", "from softrhi.cli import main; main(['run', 'x'])"],
 )
 def test_a_missing_extra_is_named(call):
-    assert "softrhi[wgpu]" in python("-c", f"import sys; sys.modules['wgpu'] = None; {call}").stderr
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    command = shlex.join(["pip", "install", *project["optional-dependencies"]["wgpu"]])
+    assert command in python("-c", f"import sys; sys.modules['wgpu'] = None; {call}").stderr
 
 
 @pytest.mark.parametrize("program", [["tool.py"], ["-m", "tool"]])
