@@ -1,8 +1,11 @@
 """The queue. Each call has done its work by the time that it returns."""
 
+import os
 from collections.abc import Iterable
+from contextlib import ExitStack
 from threading import RLock
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import wgpu
@@ -15,11 +18,29 @@ from softrhi.webgpu.descriptors import as_bytes, listed, whole
 from softrhi.webgpu.errors import GPUValidationError, WrongStateError, translating
 from softrhi.webgpu.objects import DeviceObject, resolved
 
+_turns: WeakKeyDictionary["GPUQueue", RLock] = WeakKeyDictionary()
+_held = ExitStack()
+
+
+def _finish_work() -> None:
+    """A child would find a queue locked, and its passes open, if the fork caught it at work."""
+    turns = [_turns[queue] for each in _turns.keyrefs() if (queue := each())]
+    for turn in turns:
+        _held.enter_context(turn)
+
+
+def _resume() -> None:
+    _held.pop_all().close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_finish_work, after_in_parent=_resume, after_in_child=_resume)
+
 
 class GPUQueue(wgpu.GPUQueue, DeviceObject):
     def __init__(self, label: str) -> None:
         super().__init__(label, None, None)
-        self._turn = RLock()  # threads may share a queue, and its work never interleaves
+        self._turn = _turns[self] = RLock()  # threads may share a queue: their work takes turns
 
     def submit(self, command_buffers: Iterable[object]) -> None:
         self._device._check_usable("submit")
