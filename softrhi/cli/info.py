@@ -2,7 +2,6 @@
 
 import platform
 from contextlib import suppress
-from importlib import metadata
 
 import click
 
@@ -14,6 +13,8 @@ _PACKAGES = ("softrhi", "numpy", "numba", "llvmlite", "pillow", "wgpu")
 @click.command()
 def info() -> None:
     """Print the versions, CPU target, threads, limits and cache folder."""
+    from importlib import metadata
+
     from softrhi.jit.cache import cache_folder
     from softrhi.jit.target import target
 

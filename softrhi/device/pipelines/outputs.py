@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from softrhi.errors import ValidationError
 from softrhi.pipeline.fragment_key import Output, colors_by_location
-from softrhi.shader.program import Program
+from softrhi.shader.program import Program, Role
 from softrhi.state.blend import BlendState
 from softrhi.state.formats import FORMATS
 
@@ -14,9 +14,13 @@ def _goes_by_position(program: Program) -> bool:
     return all(field.location is None for field in program.outputs)
 
 
+def _color_count(program: Program) -> int:
+    return [field.role for field in program.outputs].count(Role.PLAIN)
+
+
 def _miscounted(program: Program, targets: int) -> ValidationError:
     return ValidationError(
-        f"draw: `{program.name}` returns {len(colors_by_location(program.outputs))} colour(s), but "
+        f"draw: `{program.name}` returns {_color_count(program)} colour(s), but "
         f"the pass has {targets} colour target(s); return a tuple with one value for each target"
     )
 
@@ -43,10 +47,11 @@ def pair_outputs(program: Program | None, formats: Sequence[str | None]) -> tupl
 
 
 def check_targets_fed(program: Program, formats: Sequence[str | None], blend: BlendState) -> None:
-    count = len(colors_by_location(program.outputs))
-    unfed = zip(formats[count:], blend.targets[count:], strict=False)
-    if count and _goes_by_position(program) and any(name and t.write_mask for name, t in unfed):
-        raise _miscounted(program, len(formats))
+    count = _color_count(program)
+    if 0 < count < len(formats) and _goes_by_position(program):
+        unfed = zip(formats[count:], blend.targets[count:], strict=False)
+        if any(name and target.write_mask for name, target in unfed):
+            raise _miscounted(program, len(formats))
 
 
 def masked_targets(formats: Sequence[str | None], blend: BlendState) -> frozenset[int]:

@@ -77,6 +77,7 @@ def programs_of(vertex: object, fragment: object) -> tuple[Program, Program | No
     return first, None if fragment is None else _program_of("fragment", fragment)
 
 
+@lru_cache(_REMEMBERED_MERGERS)
 def _check_varyings(vertex: Program, fragment: Program) -> None:
     written = {field.name: field for field in vertex.outputs}
     read = [field for field in fragment.inputs if field.role is not Role.POSITION]
