@@ -88,10 +88,19 @@ def test_a_scene_that_float32_cannot_hold(size):
         render(Scene(Mesh(TRIANGLE.astype(float) * size)), (8, 8), Camera())
 
 
-def test_a_python_expression_too_deep_for_the_stack(tmp_path):
+def long_sum(folder, terms):
     text = "from softrhi.shader import *\n@fragment\ndef deep(*, x: float) -> float: return x"
+    return load_module(folder, text + " + x" * (terms - 1)).deep
+
+
+def test_a_python_sum_of_2000_terms(tmp_path):
+    assert draw(long_sum(tmp_path, 2000), x=1.0)[0, 0] == 2000
+
+
+def test_a_python_expression_too_deep_for_the_stack(tmp_path, monkeypatch):
+    monkeypatch.setattr("softrhi.shader.stack._FRAMES_PER_LEVEL", 0)  # Python refuses much deeper
     with pytest.raises(rhi.ShaderError, match="nests too deeply"):
-        draw(load_module(tmp_path, text + " + x" * 2000).deep)
+        draw(long_sum(tmp_path, 2000), x=1.0)
 
 
 def test_many_discards_in_a_row_are_not_nesting():
