@@ -6,7 +6,7 @@ thread has ended, and would keep a program from ending while a daemon of its own
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from queue import SimpleQueue
@@ -25,32 +25,32 @@ class Pool:
         self.threads: set[threading.Thread] = set()
         self._most = available_cores()
         self._tasks: SimpleQueue[Callable[[], object]] = SimpleQueue()
-        # A token for each idle helper. Ctrl-C could leave a `Semaphore` locked for ever.
-        self._idle: list[bool] = []
+        self._demand: dict[int, int] = {}  # the helpers that each thread in a launch wants
 
-    def offer(self, task: Callable[[], object]) -> None:
-        """Have a helper run `task` when one is free. If no thread can start, nobody does."""
+    def offer(self, tasks: Sequence[Callable[[], object]]) -> None:
+        """Have helpers run the tasks when they are free. If no thread can start, nobody does.
+
+        The pool grows with the launches that are under way, and not when no helper looks idle:
+        one that is slow to come back from the last launch would make it creep.
+        """
+        self._demand[threading.get_ident()] = len(tasks)
         with suppress(RuntimeError, MemoryError):
-            if len(self.threads) < self._most and not self._take_idle():
+            while len(self.threads) < min(sum(self._demand.copy().values()), self._most):
                 require_memory("start a thread", THREAD_BYTES)
                 thread = threading.Thread(target=self._serve, name="softrhi", daemon=True)
                 thread.start()
                 self.threads.add(thread)
-        if self.threads:
+        for task in tasks if self.threads else ():
             self._tasks.put(task)
 
-    def _take_idle(self) -> bool:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            return False
+    def withdraw(self) -> None:
+        """This thread's launch is ending."""
+        self._demand.pop(threading.get_ident(), None)
 
     def _serve(self) -> None:
         while True:
             with suppress(MemoryError):
                 self._tasks.get()()
-                if len(self.threads) < self._most:  # a full pool takes no more tokens
-                    self._idle.append(True)
 
 
 pool = cache(Pool)

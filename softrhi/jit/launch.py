@@ -115,14 +115,15 @@ def _run_helped(
     """Run `lead` here and the helpers in the pool. `lead` may give True if they need no wait."""
     turns = [threading.RLock() for _ in range(helpers)]
     try:
-        for index, turn in enumerate(turns, 1):
-            pool().offer(partial(_help, helper, index, turn))
+        pool().offer([partial(_help, helper, index, turn) for index, turn in enumerate(turns, 1)])
         if not lead():
             _end_turns(turns, watch)
     except BaseException:
         watch.is_stopped = True
         _end_turns(turns, watch)
         raise
+    finally:
+        pool().withdraw()
 
 
 @dataclass(frozen=True)

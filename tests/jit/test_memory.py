@@ -15,6 +15,18 @@ def test_a_call_without_enough_memory_is_an_error_after_which_it_works():
     assert printed_by(code) == ["error", "result"]
 
 
+def test_the_pool_has_only_the_helpers_that_launches_want():
+    code = """
+import softrhi.jit.helpers as helpers, softrhi as rhi
+helpers.available_cores = lambda: 64
+target = rhi.Device(3).create_render_target(1024, 512)
+for _ in range(2000):
+    target.read()
+print(len(helpers.pool().threads))
+"""
+    assert printed_by(code) == ["2"]
+
+
 def test_frames_and_devices_that_are_dropped_leave_nothing_behind():
     code = "from tests.jit.leaks import *; print(*growth(frame, 300, 10), *growth(device, 100, 10))"
     found = [int(word) for word in printed_by(code)]
