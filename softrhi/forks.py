@@ -8,6 +8,7 @@ import logging  # noqa: F401  (compilers log, so its fork handler must come afte
 import os
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from operator import attrgetter
 
@@ -20,6 +21,12 @@ _THEIR_LOCKS = {
     "llvmlite.binding.ffi": attrgetter("lib._lock"),
 }
 _held = ExitStack()
+
+
+def on_fork(**handlers: Callable[[], object]) -> None:
+    """`os.register_at_fork`, where the platform can fork."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(**handlers)
 
 
 def _pause_compilers() -> None:
@@ -39,7 +46,4 @@ def _resume_in_child() -> None:
     _resume()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_pause_compilers, after_in_parent=_resume, after_in_child=_resume_in_child
-    )
+on_fork(before=_pause_compilers, after_in_parent=_resume, after_in_child=_resume_in_child)

@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import cache
 from queue import SimpleQueue
 
+from softrhi.forks import on_fork
 from softrhi.jit.headroom import THREAD_BYTES, require_memory
 from softrhi.limits import MAX_THREADS
 
@@ -55,5 +56,4 @@ class Pool:
 
 pool = cache(Pool)
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=pool.cache_clear)
+on_fork(after_in_child=pool.cache_clear)

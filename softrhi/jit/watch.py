@@ -6,11 +6,11 @@ every worker stops at its next look at the watch, and the launch raises the same
 """
 
 import ctypes
-import os
 import threading
 from functools import cache
 from typing import Any
 
+from softrhi.forks import on_fork
 from softrhi.jit.emitter import emitter, llvm_type
 from softrhi.jit.flow import call, when
 from softrhi.jit.lanes import I32, I64, Value
@@ -79,8 +79,7 @@ def _template() -> tuple[Any, object]:
     return watch, look
 
 
-if hasattr(os, "register_at_fork"):  # in a child, whoever forked is the main thread
-    os.register_at_fork(after_in_child=_template.cache_clear)
+on_fork(after_in_child=_template.cache_clear)  # in a child, whoever forked is the main thread
 
 
 def new_watch() -> Any:

@@ -7,7 +7,6 @@ A shader's stores count as a write at the draw's call.
 
 from __future__ import annotations
 
-import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator
@@ -18,6 +17,7 @@ import numpy as np
 
 from softrhi.device.arrays import Array, allocating
 from softrhi.errors import ArgumentTypeError, ValidationError
+from softrhi.forks import on_fork
 from softrhi.jit.memory import address_of, aligned_bytes
 from softrhi.limits import MAX_BUFFER_BYTES
 from softrhi.state.values import integer, unknown
@@ -26,10 +26,7 @@ from softrhi.state.vertex_formats import VERTEX_FORMATS, VertexFormat
 EVERY_ROW = 0xFFFFFFFF  # the length of a view whose stride is 0
 
 _lock = threading.RLock()  # a write must not be lost to a copy that another thread is making
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-    )
+on_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 def as_bytes(what: str, data: Any) -> Array:

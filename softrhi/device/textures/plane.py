@@ -5,7 +5,6 @@ is made when it is first needed, and an image is converted only when the side th
 asked for. Rows that a recorded draw still reads are copied before they change.
 """
 
-import os
 import threading
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, NamedTuple, Protocol
@@ -14,6 +13,7 @@ from weakref import WeakSet
 from softrhi.device.arrays import Array
 from softrhi.device.textures.surface import Surface
 from softrhi.errors import ValidationError
+from softrhi.forks import on_fork
 from softrhi.jit.launch import Launcher
 from softrhi.merger.transfer import Reading
 from softrhi.state.dimension import CUBE_FACES
@@ -37,8 +37,7 @@ def _after_fork() -> None:
     _lock = threading.RLock()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+on_fork(after_in_child=_after_fork)
 
 
 class Box(NamedTuple):
